@@ -1,0 +1,34 @@
+"""Ads as models see them, whether they lie in a store or were extracted a moment ago."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from .shards import Record
+
+Rows = Sequence[int] | np.ndarray
+
+
+class Ads(Protocol):
+    ids: list[str]
+
+    def read(self, name: str, rows: Rows) -> np.ndarray:
+        """A new array with the given rows of a dataset."""
+
+    def printed(self, row: int) -> str:
+        """The ad's printed text, with a line break between lines."""
+
+
+class LooseAds:
+    """A few ads in memory."""
+
+    def __init__(self, ids: Sequence[str], records: Sequence[Record]) -> None:
+        self.ids = list(ids)
+        self.records = records
+
+    def read(self, name: str, rows: Rows) -> np.ndarray:
+        return np.stack([self.records[row][name] for row in rows])
+
+    def printed(self, row: int) -> str:
+        return str(self.records[row]["printed_text"].item().decode())

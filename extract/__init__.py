@@ -1,0 +1,8 @@
+"""Stage one: everything that runs a pretrained network."""
+
+import os
+
+# These libraries read the switches when they are first imported.
+os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"

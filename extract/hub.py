@@ -1,0 +1,83 @@
+"""Get pretrained files from a folder, the local cache or the Hugging Face hub, in that order."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..data.errors import CoattError
+from ..data.files import checksum, file_checksum
+from ..data.tables import read_json
+
+MODEL_FILES = ("config.json", "model.safetensors")
+_EXTRA_FILES = ("preprocessor_config.json", "tokenizer.json")
+WAY_OUT = {
+    "detector": "Use --preset small, or give --detector a local folder.",
+    "encoder": "Connect once to download it, or give --encoder a local folder.",
+    "text_encoder": "Connect once to download it, or give --text-encoder a local folder.",
+}
+
+
+def fetch(name: str, files: Sequence[str], way_out: str, revision: str | None = None, extra: Sequence[str] = ()) -> Path:
+    """A folder that holds `files`, and those of `extra` that exist. Cached files need no network."""
+    if Path(name).is_dir():
+        folder = Path(name)
+    elif Path(name).is_absolute():
+        raise CoattError(f"There is no folder {name}. {way_out}")
+    else:
+        folder = _snapshot(name, files, way_out, revision, extra)
+    if missing := [file for file in files if not (folder / file).is_file()]:
+        raise CoattError(f"{name} lacks {missing[0]}. {way_out}")
+    return folder
+
+
+def _snapshot(name: str, files: Sequence[str], way_out: str, revision: str | None, extra: Sequence[str]) -> Path:
+    import huggingface_hub as hub
+
+    try:
+        cached = [hub.try_to_load_from_cache(name, file, revision=revision) for file in files]
+        if all(isinstance(path, str) for path in cached):
+            return Path(str(cached[0])).parent
+        # One short request first: a download retries for a long time before it gives up.
+        hub.get_hf_file_metadata(hub.hf_hub_url(name, files[0], revision=revision), timeout=5)
+        for wanted in (extra, files):  # `files` come last, since they mark the cache as complete
+            folder = hub.snapshot_download(name, revision=revision, allow_patterns=list(wanted))
+        return Path(folder)
+    except Exception as error:  # the client raises its own errors and those of its HTTP library
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        reason = f"HTTP {status}" if status else type(error).__name__
+        raise CoattError(f"Cannot download {name} ({reason}). {way_out}") from error
+
+
+def describe(part: str, name: str, revision: str | None = None) -> dict[str, Any]:
+    """The record of a network: where it is, and the checksum of its files."""
+    folder = fetch(name, MODEL_FILES, WAY_OUT[part], revision, _EXTRA_FILES)
+    files = [folder / file for file in MODEL_FILES + _EXTRA_FILES if (folder / file).is_file()]
+    where = {"name": str(folder.resolve())} if Path(name).is_dir() else {"name": name, "revision": folder.name}
+    return where | {"checksum": checksum("".join(map(file_checksum, files)).encode())}
+
+
+def locate(part: str, record: Mapping[str, Any], *needed: str) -> Path:
+    """The folder of a recorded network, which must not have changed since."""
+    if describe(part, record["name"], record.get("revision"))["checksum"] != record["checksum"]:
+        raise CoattError(f"The {part} {record['name']} has changed since the features were made. Extract them again.")
+    return fetch(record["name"], MODEL_FILES + needed, WAY_OUT[part], record.get("revision"))
+
+
+def load_model(model_class: Any, folder: Path, model_type: str, dtype: Any) -> Any:
+    """A transformers model with every one of its weights from the file, and no code from the folder."""
+    import transformers
+    from safetensors import SafetensorError
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    if (found := read_json(folder / "config.json").get("model_type")) != model_type:
+        raise CoattError(f"{folder} holds a {found} network, where a {model_type} one belongs. Name another.")
+    try:
+        model, report = model_class.from_pretrained(
+            folder, dtype=dtype, use_safetensors=True, output_loading_info=True, attn_implementation="sdpa"
+        )
+    except (OSError, RuntimeError, ValueError, SafetensorError) as error:
+        raise CoattError(f"The weights in {folder} are damaged or do not fit its config. Get them again.") from error
+    if report["missing_keys"]:
+        raise CoattError(f"The weights in {folder} lack {min(report['missing_keys'])}. Name a whole {model_type} model.")
+    return model.eval().requires_grad_(False)
