@@ -13,7 +13,7 @@ def _plain(name: str) -> str:
 
 
 def _tails(path: str) -> list[str]:
-    """"a/b/c" gives "a/b/c", "b/c" and "c"."""
+    """ "a/b/c" gives "a/b/c", "b/c" and "c"."""
     parts = path.split("/")
     return ["/".join(parts[start:]) for start in range(len(parts))]
 

@@ -86,7 +86,9 @@ def write_index(
 
 def _runs(entries: Sequence[Entry]) -> Iterator[tuple[str, slice, slice]]:
     """Stretches of ads that lie one after another in a shard: its name, their rows there and in the index."""
-    for (shard, shift), run in itertools.groupby(range(len(entries)), lambda at: (entries[at].shard, entries[at].row - at)):
+    for (shard, shift), run in itertools.groupby(
+        range(len(entries)), lambda at: (entries[at].shard, entries[at].row - at)
+    ):
         rows = list(run)
         yield shard, slice(rows[0] + shift, rows[-1] + 1 + shift), slice(rows[0], rows[-1] + 1)
 
@@ -95,8 +97,16 @@ def _map_shards(
     index: h5py.File, folder: Path, entries: Sequence[Entry], layout: Mapping[str, tuple[Any, Any]], text: TextSide
 ) -> None:
     count = len(entries)
-    virtual = {name: h5py.VirtualLayout((count, *shape), dtype) for name, (shape, dtype) in layout.items() if name not in SUMMARY}
-    copied = {name: index.create_dataset(name, (count, *shape), dtype) for name, (shape, dtype) in layout.items() if name in SUMMARY}
+    virtual = {
+        name: h5py.VirtualLayout((count, *shape), dtype)
+        for name, (shape, dtype) in layout.items()
+        if name not in SUMMARY
+    }
+    copied = {
+        name: index.create_dataset(name, (count, *shape), dtype)
+        for name, (shape, dtype) in layout.items()
+        if name in SUMMARY
+    }
     copied["printed_text"] = index.create_dataset("printed_text", (count,), _TEXT)
     copied["symbol_scores"] = index.create_dataset("symbol_scores", (count, len(text.symbols.names)), np.float32)
     for name, runs in itertools.groupby(sorted(_runs(entries), key=lambda run: run[0]), lambda run: run[0]):

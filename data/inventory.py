@@ -30,7 +30,9 @@ class Shard:
     checksums: list[str] = field(default_factory=list)
 
 
-def identify_images(root: Path, ids: Sequence[str], previous: Store | None) -> tuple[dict[str, ImageFile], dict[str, str]]:
+def identify_images(
+    root: Path, ids: Sequence[str], previous: Store | None
+) -> tuple[dict[str, ImageFile], dict[str, str]]:
     """Each image's checksum, and the reason for each that has none. Untouched files are not read again."""
     known = {}
     if previous:
@@ -41,7 +43,9 @@ def identify_images(root: Path, ids: Sequence[str], previous: Store | None) -> t
         try:
             ad.encode()
             stamp = file_stamp(f"{root}/{ad}")
-            found[ad] = known[ad] if ad in known and known[ad].stamp == stamp else ImageFile(file_checksum(root / ad), stamp)
+            found[ad] = (
+                known[ad] if ad in known and known[ad].stamp == stamp else ImageFile(file_checksum(root / ad), stamp)
+            )
         except UnicodeEncodeError:
             skipped[os.fsencode(ad).decode(errors="replace")] = "its name is not UTF-8"
         except UnreadableImage as error:

@@ -1,5 +1,6 @@
 """The text of statements: limits, comparison and words."""
 
+import functools
 import re
 import unicodedata
 
@@ -26,8 +27,9 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).lower().replace("’", "'").split())
 
 
-def words(text: str) -> list[str]:
-    return _WORD.findall(tidy(text).replace("'", ""))
+@functools.lru_cache(maxsize=2**16)  # training asks again in every epoch
+def words(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(tidy(text).replace("'", "")))
 
 
 def identity(text: str) -> str:

@@ -78,7 +78,12 @@ class Store:
                     flat = np.frombuffer(mapped, found.dtype, found.size, found.id.get_offset())
                     self._arrays[name] = flat.reshape(found.shape)
         self.ids: list[str] = texts["image_ids"]
-        self.symbols = SymbolSpace(texts["symbol_names"], self.whole("symbol_directions"), self.whole("symbol_reference"))
+        self.symbols = SymbolSpace(
+            texts["symbol_names"],
+            self.whole("symbol_directions"),
+            self.whole("symbol_reference"),
+            self.shape("embedding")[0],
+        )
         self._printed: list[str] = texts["printed_text"]
         if not all(map(SHARD_NAME.fullmatch, texts["shard_names"])):
             raise CoattError(f"{self.path} names shards outside its own folder, so coatt did not write it.")

@@ -6,7 +6,7 @@ on other ads nor on which other symbols were asked for.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,16 @@ _MIDPOINT, _SLOPE = 1.5, 2.0  # a score of 0.5 is 1.5 deviations above the ad's 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+def deviations(ads: Any, directions: Any, reference: Any) -> Any:
+    """Ads x symbols: standard deviations above the ad's mean similarity to the standard symbols.
+
+    Takes arrays or tensors. A training step must pass tensors, or numpy's threads stall torch's.
+    """
+    usual = ads @ reference.T
+    centre = usual.mean(1)[:, None]
+    return (ads @ directions.T - centre) / (((usual - centre) ** 2).mean(1)[:, None] ** 0.5 + 1e-9)
 
 
 def symbol_score(deviations: np.ndarray) -> np.ndarray:
@@ -29,9 +39,12 @@ class SymbolSpace(NamedTuple):
     names: Sequence[str]
     directions: np.ndarray
     reference: np.ndarray  # the 53 standard symbols
+    picture_size: int  # the length of the first part
 
     @classmethod
-    def from_prompts(cls, names: Sequence[str], own: Sequence[np.ndarray], standard: Sequence[np.ndarray]) -> "SymbolSpace":
+    def from_prompts(
+        cls, names: Sequence[str], own: Sequence[np.ndarray], standard: Sequence[np.ndarray]
+    ) -> "SymbolSpace":
         """`own` and `standard` hold the symbols' mean prompt embeddings, once for each encoder.
 
         Uncentred, these all point nearly the same way.
@@ -41,13 +54,8 @@ class SymbolSpace(NamedTuple):
             picture, text = (unit(rows - base.mean(0)) for rows, base in zip(embeddings, standard, strict=True))
             return np.concatenate([picture, _PRINTED_WEIGHT * text], axis=1, dtype=np.float32)
 
-        return cls(names, centred(own), centred(standard))
-
-    def deviations(self, embedding: np.ndarray, printed_embedding: np.ndarray) -> np.ndarray:
-        """Ads x symbols: standard deviations above the ad's mean similarity to the standard symbols."""
-        ads = np.concatenate([embedding, printed_embedding], axis=1, dtype=np.float32)
-        usual = ads @ self.reference.T
-        return (ads @ self.directions.T - usual.mean(1, keepdims=True)) / np.maximum(usual.std(1, keepdims=True), 1e-9)
+        return cls(names, centred(own), centred(standard), own[0].shape[1])
 
     def scores(self, embedding: np.ndarray, printed_embedding: np.ndarray) -> np.ndarray:
-        return symbol_score(self.deviations(embedding, printed_embedding))
+        ads = np.concatenate([embedding, printed_embedding], axis=1, dtype=np.float32)
+        return symbol_score(deviations(ads, self.directions, self.reference))

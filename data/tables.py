@@ -96,7 +96,7 @@ def _sheets(path: Path) -> Iterator[tuple[str, list[tuple[int, list[str]]]]]:
             _check_size(path, sum(member.file_size for member in archive.infolist()))
         book = python_calamine.load_workbook(path)
         for name in book.sheet_names:
-            rows = enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1)
+            rows = enumerate(book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False), 1)
             yield f"{path}, sheet {name}", [(number, list(map(_cell, row))) for number, row in rows]
     except (zipfile.BadZipFile, python_calamine.CalamineError) as error:
         raise CoattError(f"{path} is not a readable xlsx workbook: {error}.") from None

@@ -69,7 +69,7 @@ def _entries(lines: IO[str], path: Path) -> Iterator[tuple[str, np.ndarray]]:
         if len(fields) <= size or not size:
             raise CoattError(f"{path}, line {number} is not a word and {size or 'its'} numbers. Is the file cut short?")
         word = " ".join(fields[:-size])  # some releases have words with spaces in them
-        if words(word) == [word]:
+        if words(word) == (word,):
             yield word, np.array(fields[-size:], dtype=np.float32).astype(np.float16)
 
 

@@ -3,6 +3,7 @@
 Every node needs coatt, and the images and the store at the same paths.
 """
 
+import contextlib
 import functools
 import importlib.util
 import json
@@ -11,6 +12,7 @@ import math
 import os
 from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 from ..data.errors import CoattError
 from .shard_job import Job, Progress, run_job
@@ -31,18 +33,33 @@ def _task(job: Job, cores: int) -> list[Progress]:
     return list(run_job(job, lambda: _extractor(json.dumps(job.origin["networks"]), cores)))
 
 
+@contextlib.contextmanager
+def private_cluster() -> Iterator[None]:
+    """Nodes that start in this block use the loopback address, and have no dashboard process.
+
+    Ray starts that process even with the dashboard and usage statistics off, and it then asks
+    the cloud providers' metadata addresses where it is running. No setting prevents that.
+    """
+    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # it holds on Linux too
+    with (
+        mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False),
+        mock.patch("ray._private.node.Node.start_api_server"),
+    ):
+        yield
+
+
 def _connect(address: str) -> Any:
     if not importlib.util.find_spec("ray"):
         raise CoattError('Ray is not installed. In coatt\'s checkout, run: pip install ".[ray]"')
-    if address == "local":
-        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # despite its name: bind to loopback only
-    import ray
-
-    own = {"include_dashboard": False} if address == "local" else {}
     try:
-        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **own)
+        with private_cluster() if address == "local" else contextlib.nullcontext():
+            import ray
+
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (ConnectionError, ValueError, RuntimeError) as error:
-        raise CoattError(f"Cannot reach Ray at {address}. Start it with `ray start --head`, or use --ray local.") from error
+        raise CoattError(
+            f"Cannot reach Ray at {address}. Start it with `ray start --head`, or use --ray local."
+        ) from error
     return ray
 
 

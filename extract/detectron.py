@@ -26,7 +26,9 @@ _FEW_ANCHORS = 600
 
 def _fused(module: Any, device: Device) -> Any:
     """Any other kind of block or norm runs as detectron2 wrote it."""
-    if type(module) not in (BasicStem, BottleneckBlock) or not isinstance(module.conv1.norm, FrozenBatchNorm2d | nn.BatchNorm2d):
+    if type(module) not in (BasicStem, BottleneckBlock) or not isinstance(
+        module.conv1.norm, FrozenBatchNorm2d | nn.BatchNorm2d
+    ):
         return module.to(*device)
     if isinstance(module, BasicStem):
         return fused_stem(module.conv1, module.conv1.norm, device)
@@ -58,7 +60,9 @@ class Detectron:
 
     def _regions(self, image: Image.Image) -> Regions:
         settings, model = self.config.INPUT, self.config.MODEL
-        shape = ResizeShortestEdge.get_output_shape(image.height, image.width, settings.MIN_SIZE_TEST, settings.MAX_SIZE_TEST)
+        shape = ResizeShortestEdge.get_output_shape(
+            image.height, image.width, settings.MIN_SIZE_TEST, settings.MAX_SIZE_TEST
+        )
         height, width = (max(side, 1) for side in shape)
         pixels = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
         pixels = pixels[..., ::-1] if settings.FORMAT == "BGR" else pixels
@@ -81,7 +85,9 @@ class Detectron:
         boxes = rpn.box2box_transform.apply_deltas(deltas, rpn.anchor_generator([hidden])[0].tensor)[None]
         # Suppression goes down the scores, so if 70 of the best few survive, the rest change nothing.
         for anchors in (min(_FEW_ANCHORS, rpn.pre_nms_topk[False]), rpn.pre_nms_topk[False]):
-            best = find_top_rpn_proposals([boxes], [scores], [size], rpn.nms_thresh, anchors, BOXES, rpn.min_box_size, False)[0]
+            best = find_top_rpn_proposals(
+                [boxes], [scores], [size], rpn.nms_thresh, anchors, BOXES, rpn.min_box_size, False
+            )[0]
             if len(best) == BOXES:
                 break
         return best.proposal_boxes.tensor

@@ -92,7 +92,11 @@ def load_model(record: Mapping[str, Any]) -> tuple[Any, Any]:
     try:
         with path.open("rb") as stream:
             pickled = path.suffix == ".pkl"
-            saved = _ArraysOnly(stream, encoding="latin1").load() if pickled else torch.load(stream, "cpu", weights_only=True)
+            saved = (
+                _ArraysOnly(stream, encoding="latin1").load()
+                if pickled
+                else torch.load(stream, "cpu", weights_only=True)
+            )
         weights = {key: torch.as_tensor(value) for key, value in saved.get("model", saved).items()}
     except Exception as error:  # a damaged pickle can raise anything
         raise CoattError(f"{path} is cut short, or holds more than detectron2 weights. Get it again.") from error

@@ -2,13 +2,9 @@
 
 import contextlib
 import logging
-import os
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,13 +19,11 @@ from ..data.statements import tidy
 from .ocr import Printed, TextReader
 from .sentences import TextEncoder
 from .siglip import ImageEncoder
+from .workers import Workers
 
 log = logging.getLogger(__name__)
-_MOST_WORKERS = 12  # more would only queue for the interpreter lock
 _GPU_BATCH = 8
 _HALF_MAX = float(np.finfo(np.float16).max)
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def load_detector(record: Any, device: Device) -> Any:
@@ -48,58 +42,38 @@ def load_detector(record: Any, device: Device) -> Any:
 class Extractor:
     """Without a detector among `networks`, it gives only what describes the whole ad.
 
-    On a CPU each worker thread takes one image at a time through every network. That keeps all
-    cores busy through the serial steps, and makes an image's result independent of the others.
-    On a GPU the workers decode and read text, and take turns to send it their batches.
+    Its workers may call it at once. On a GPU they decode and read text side by side, and take
+    turns to send the card their batches.
     """
 
     def __init__(self, networks: Networks, cores: int | None = None) -> None:
         device = pick_device()
         on_gpu = device.place.type == "cuda"
-        cores = cores or min(torch.get_num_threads(), os.cpu_count() or 1)
-        self.workers = min(cores, _MOST_WORKERS)
-        self.threads = cores // self.workers
-        self.batch = _GPU_BATCH if on_gpu else 1
+        self.workers = Workers(cores, _GPU_BATCH if on_gpu else 1)
         self._turn = threading.Lock() if on_gpu else contextlib.nullcontext()
         self.grid = networks["grid"]["stored"]
         self.detector = load_detector(networks["detector"], device) if "detector" in networks else None
         self.encoder = ImageEncoder(networks["encoder"], device)
         self.text_encoder = TextEncoder(networks["text_encoder"], device)
-        self.reader = TextReader(networks["ocr"], self.workers, self.threads, device.dtype == torch.float32)
-
-    def map(self, items: Iterable[Item], work: Callable[[list[Item]], list[Result]]) -> Iterator[Result]:
-        """Run `work` on batches of `items` in the worker threads, in order and a bounded way ahead."""
-        items, usual = iter(items), torch.get_num_threads()
-        pool = ThreadPoolExecutor(self.workers, initializer=self._start_worker)
-        pending: deque[Future[list[Result]]] = deque()
-        try:
-            while batch := list(islice(items, self.batch)):
-                pending.append(pool.submit(work, batch))
-                if len(pending) > 4 * self.workers:
-                    yield from pending.popleft().result()
-            while pending:
-                yield from pending.popleft().result()
-        finally:
-            pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(usual)
-
-    def _start_worker(self) -> None:
-        torch.get_num_threads()  # a thread's first call resets its count
-        torch.set_num_threads(self.threads)
+        self.reader = TextReader(
+            networks["ocr"], self.workers.count, self.workers.threads, device.dtype == torch.float32
+        )
 
     def __call__(self, images: Sequence[Image.Image]) -> list[Record]:
         printed = [self.reader(image) for image in images]
         records: list[Record] = []
         while len(records) < len(images):
-            part = slice(len(records), len(records) + self.batch)
+            part = slice(len(records), len(records) + self.workers.batch)
             try:
                 with self._turn:
                     records += self._records(images[part], printed[part])
             except torch.OutOfMemoryError:
                 if len(images[part]) == 1:
-                    raise CoattError("The GPU has no memory for even one image. Free it, or set CUDA_VISIBLE_DEVICES=''.") from None
-                self.batch = len(images[part]) // 2
-                log.warning("The GPU is out of memory. Going on with batches of %d.", self.batch)
+                    raise CoattError(
+                        "The GPU has no memory for even one image. Free it, or set CUDA_VISIBLE_DEVICES=''."
+                    ) from None
+                self.workers.batch = len(images[part]) // 2
+                log.warning("The GPU is out of memory. Going on with batches of %d.", self.workers.batch)
         return records
 
     @torch.inference_mode()

@@ -17,7 +17,9 @@ WAY_OUT = {
 }
 
 
-def fetch(name: str, files: Sequence[str], way_out: str, revision: str | None = None, extra: Sequence[str] = ()) -> Path:
+def fetch(
+    name: str, files: Sequence[str], way_out: str, revision: str | None = None, extra: Sequence[str] = ()
+) -> Path:
     """A folder that holds `files`, and those of `extra` that exist. Cached files need no network."""
     if Path(name).is_dir():
         folder = Path(name)
@@ -72,12 +74,15 @@ def load_model(model_class: Any, folder: Path, model_type: str, dtype: Any) -> A
     transformers.logging.disable_progress_bar()
     if (found := read_json(folder / "config.json").get("model_type")) != model_type:
         raise CoattError(f"{folder} holds a {found} network, where a {model_type} one belongs. Name another.")
+    attention = {"": "sdpa"}  # named, since a config could otherwise ask for a kernel from the hub
     try:
         model, report = model_class.from_pretrained(
-            folder, dtype=dtype, use_safetensors=True, output_loading_info=True, attn_implementation="sdpa"
+            folder, dtype=dtype, use_safetensors=True, output_loading_info=True, attn_implementation=attention
         )
     except (OSError, RuntimeError, ValueError, SafetensorError) as error:
         raise CoattError(f"The weights in {folder} are damaged or do not fit its config. Get them again.") from error
     if report["missing_keys"]:
-        raise CoattError(f"The weights in {folder} lack {min(report['missing_keys'])}. Name a whole {model_type} model.")
+        raise CoattError(
+            f"The weights in {folder} lack {min(report['missing_keys'])}. Name a whole {model_type} model."
+        )
     return model.eval().requires_grad_(False)

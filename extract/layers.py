@@ -29,7 +29,9 @@ class FusedConv(nn.Module):
         weight, bias = conv.weight, conv.bias
         if norm is not None:
             eps = getattr(norm, "eps", 1e-5)  # DETR's frozen batch norm has it in its code
-            weight, bias = fuse_conv_bn_weights(weight, bias, norm.running_mean, norm.running_var, eps, norm.weight, norm.bias)
+            weight, bias = fuse_conv_bn_weights(
+                weight, bias, norm.running_mean, norm.running_var, eps, norm.weight, norm.bias
+            )
         assert bias is not None
         self.relu, self.packed = relu, _uses_onednn(device)
         # For a strided 1 x 1 convolution oneDNN may lay the weights out again on every call.
@@ -39,7 +41,9 @@ class FusedConv(nn.Module):
         self.bias = bias.detach().to(*device)
         self.weight = weight.detach().to(*device, memory_format=torch.channels_last)
         if self.packed:
-            self.weight = _ONEDNN._reorder_convolution_weight(self.weight, *self.geometry, [1, conv.in_channels, 32, 32])
+            self.weight = _ONEDNN._reorder_convolution_weight(
+                self.weight, *self.geometry, [1, conv.in_channels, 32, 32]
+            )
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         activation = "relu" if self.relu else "none"

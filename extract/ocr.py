@@ -41,7 +41,10 @@ class TextReader:
         settings = {"NUM_STREAMS": workers, "INFERENCE_NUM_THREADS": workers * threads, "ENABLE_CPU_PINNING": False}
         if full_precision:
             settings["INFERENCE_PRECISION_HINT"] = "f32"  # type: ignore[assignment]
-        models = {part: core.read_model(str(files("rapidocr") / "models" / f"PP-OCRv6_{part}_small.onnx")) for part in ("det", "rec")}
+        models = {
+            part: core.read_model(str(files("rapidocr") / "models" / f"PP-OCRv6_{part}_small.onnx"))
+            for part in ("det", "rec")
+        }
         # CTC's blank comes first, and the space last.
         self.characters = ["", *models["rec"].get_rt_info()["framework"]["character"].value.splitlines(), " "]
         self.networks = {part: core.compile_model(model, "CPU", settings) for part, model in models.items()}

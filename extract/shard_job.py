@@ -51,11 +51,14 @@ def run_job(job: Job, load_extractor: Callable[[], Any]) -> Iterator[Progress]:
     def work(batch: list[tuple[Path, str]]) -> list[tuple[str, Record | str]]:
         opened = [_open(*file) for file in batch]
         records = iter(extractor([image for image in opened if not isinstance(image, str)]))
-        return [(key, image if isinstance(image, str) else next(records)) for (_, key), image in zip(batch, opened, strict=True)]
+        return [
+            (key, image if isinstance(image, str) else next(records))
+            for (_, key), image in zip(batch, opened, strict=True)
+        ]
 
     waiting: dict[str, Record] = {}
     since = time.monotonic()
-    for count, (key, result) in enumerate(extractor.map(job.files[start:], work), start + 1):
+    for count, (key, result) in enumerate(extractor.workers.map(job.files[start:], work), start + 1):
         if isinstance(result, str):
             yield Progress(1, unreadable=(key, result))
         else:

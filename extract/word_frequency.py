@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 
 from . import hub
 
-_RAREST_RANK = 60_000
+_RAREST_RANK = 15_000  # beyond it, a word is no more telling for being rarer
 _ZIPF = 12  # the word of rank r occurs in about 12 / r of all ads' statements
 # How statements are phrased, whatever the ad.
 _FRAME = frozenset(
@@ -31,6 +31,7 @@ def word_frequency(record: Mapping[str, Any]) -> Callable[[str], float]:
         if word in _FRAME:
             return _FRAME_SHARE
         token = vocabulary.token_to_id(word)
-        return min(_ZIPF / (_RAREST_RANK if token is None else max(token - first, 0) + 1), _FRAME_SHARE)
+        rank = _RAREST_RANK if token is None else min(max(token - first, 0) + 1, _RAREST_RANK)
+        return min(_ZIPF / rank, _FRAME_SHARE)
 
     return share

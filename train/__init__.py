@@ -1,0 +1,1 @@
+"""Stage two: models, losses, the training loop, metrics and checkpoints."""

@@ -1,0 +1,142 @@
+"""The training loop. A run that is stopped goes on from its last saved step, to the same result."""
+
+import itertools
+import json
+import logging
+import math
+import time
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import safetensors
+import torch
+from safetensors.torch import save
+from torch import Tensor
+from tqdm import tqdm
+
+from ..data.errors import CoattError
+from ..data.files import publish, require_inside
+from ..data.splits import Split
+from ..data.store import Store
+from .batches import Batch, batches
+from .ranker import Ranker
+
+log = logging.getLogger(__name__)
+SAVE_SECONDS = 30
+_MOST_VALIDATION_ADS = 4096
+
+
+@dataclass
+class State:
+    epoch: int = 1
+    step: int = 0  # within the epoch
+    loss: float = 0.0  # summed over those steps
+    history: list[dict[str, float]] = field(default_factory=list)  # from epoch 0, before any training
+
+    @property
+    def best_epoch(self) -> int:
+        return int(min(self.history, key=lambda entry: entry["validation"])["epoch"])
+
+
+class Trainer:
+    """Progress is saved in `resume`, and taken up again only by a run with the same `run_id`."""
+
+    def __init__(self, model: Ranker, store: Store, split: Split, resume: Path | None = None, run_id: str = "") -> None:
+        self.model, self.store, self.split, self.resume, self.run_id = model, store, split, resume, run_id
+        self.optimiser = torch.optim.Adam(model.parameter_groups(), fused=True)
+        self.state = State()
+        self.best: dict[str, Tensor] = {}
+        self._saved_at = time.monotonic()
+
+    def run(self) -> State:
+        """Leave the model with the weights of its best epoch on the validation ads."""
+        settings = self.model.settings
+        if not self._restore():
+            self._close_epoch(0, {})
+        with tqdm(
+            desc=f"Training {settings.title}", total=settings.epochs, initial=self.state.epoch - 1, leave=False, delay=1
+        ) as bar:
+            while self.state.epoch <= min(settings.epochs, self.state.best_epoch + settings.patience):
+                self.train_epoch()
+                self._close_epoch(self.state.epoch, {"loss": self.state.loss / self.state.step})
+                bar.update()
+        self.model.load_state_dict(self.best)
+        self.model.eval()
+        return self.state
+
+    def train_epoch(self) -> None:
+        settings, state = self.model.settings, self.state
+        self.model.train()
+        rng = np.random.default_rng([settings.seed, state.epoch])
+        every = batches(self.store, self.split.train, settings.batch_size, rng, self.model.batch_by_topic)
+        for batch in itertools.islice(every, state.step, None):
+            # Seeded by step, so that dropout needs no saved generator.
+            _seed(int(np.random.default_rng([settings.seed, state.epoch, state.step + 1]).integers(2**62)))
+            loss = self.model.loss(*self._scored(batch))
+            self.optimiser.zero_grad()
+            loss.backward()
+            self.optimiser.step()
+            state.step += 1
+            state.loss += loss.item()
+            _require_finite(state.loss)
+            if self.resume and time.monotonic() - self._saved_at > SAVE_SECONDS:
+                self._save(self.resume)
+
+    def _scored(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+        scores = self.model(self.store, batch.rows, batch.statements)
+        _require_finite(scores.sum().item())
+        return scores, batch.own.to(scores.device), batch.negative.to(scores.device)
+
+    @torch.no_grad()
+    def _close_epoch(self, epoch: int, figures: dict[str, float]) -> None:
+        self.model.eval()
+        rows = self.split.validation[:: -(-len(self.split.validation) // _MOST_VALIDATION_ADS)]
+        every = batches(self.store, rows, 256, np.random.default_rng(0), self.model.batch_by_topic)
+        error = float(np.mean([self.model.validation_error(*self._scored(batch)).item() for batch in every]))
+        self.state = State(epoch + 1, history=[*self.state.history, {"epoch": epoch, **figures, "validation": error}])
+        if self.state.best_epoch == epoch:
+            self.best = {name: value.clone() for name, value in self.model.state_dict().items()}
+
+    def _save(self, path: Path) -> None:
+        parts = {"now": self.model.state_dict(), "best": self.best}
+        parts |= {f"adam{at}": moments for at, moments in self.optimiser.state_dict()["state"].items()}
+        tensors = {
+            f"{part}/{name}": value.cpu().clone() for part, named in parts.items() for name, value in named.items()
+        }
+        publish(path, save(tensors, {"run": self.run_id, "state": json.dumps(asdict(self.state))}))
+        self._saved_at = time.monotonic()
+
+    def _restore(self) -> bool:
+        if not self.resume or not require_inside(self.resume).exists():
+            return False
+        parts: dict[str, dict[str, Tensor]] = {}
+        try:
+            with safetensors.safe_open(self.resume, "pt") as saved:
+                if saved.metadata()["run"] != self.run_id:
+                    return False
+                self.state = State(**json.loads(saved.metadata()["state"]))
+                for key in saved.keys():  # noqa: SIM118 (it is no dict)
+                    part, name = key.split("/")
+                    parts.setdefault(part, {})[name] = saved.get_tensor(key).clone()
+        except safetensors.SafetensorError:
+            log.warning("%s is damaged, so training starts again.", self.resume)
+            return False
+        self.model.load_state_dict(parts.pop("now"))
+        self.best = parts.pop("best")
+        moments = {int(part.removeprefix("adam")): named for part, named in parts.items()}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
+        log.info("Going on from epoch %d.", self.state.epoch)
+        return True
+
+
+def _seed(seed: int) -> None:
+    """torch.manual_seed records a stack trace for each absent device, which is slow in a loop."""
+    torch.default_generator.manual_seed(seed)
+    if torch.cuda.is_initialized():
+        torch.cuda.manual_seed_all(seed)
+
+
+def _require_finite(value: float) -> None:
+    if not math.isfinite(value):
+        raise CoattError("Training met NaN, so no model was saved. Extract the ads again, or lower --learning-rate.")

@@ -1,0 +1,30 @@
+"""Losses over a B x S matrix of scores: B ads and all S of their statements.
+
+`own` (B x S) marks each ad's statements. `negative` marks those that are true for it neither by
+id nor by text.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+def hinge_loss(scores: Tensor, own: Tensor, negative: Tensor, margin: float) -> Tensor:
+    """Equation 6 in both directions, per true pair."""
+    ads, statements = own.nonzero(as_tuple=True)
+    bar = scores[ads, statements][:, None] - margin
+    other_statements = (scores[ads] - bar).relu() * negative[ads]
+    other_ads = (scores.T[statements] - bar).relu() * negative.T[statements]
+    return (other_statements.sum() + other_ads.sum()) / len(ads)
+
+
+def listwise_loss(scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
+    """The cross-entropy of each true statement against the ad's negatives."""
+    rivals = scores.masked_fill(~negative, torch.finfo(scores.dtype).min).logsumexp(1, keepdim=True)
+    return F.softplus(rivals - scores)[own].mean()
+
+
+def expected_rank(scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
+    """The mean rank that the best true statement would have among 47 of these negatives."""
+    best = scores.masked_fill(~own, -torch.inf).amax(1, keepdim=True)
+    return 1 + 47 * (((scores >= best) & negative).sum(1) / negative.sum(1).clamp(min=1)).mean()
