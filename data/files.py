@@ -32,7 +32,7 @@ def checksum(content: bytes | memoryview) -> str:
 
 def stream_checksum(stream: BinaryIO) -> str:
     """The checksum of what is left to read."""
-    return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(stream, xxhash.xxh3_128).hexdigest()  # type: ignore[call-overload]
 
 
 def file_checksum(path: Path) -> str:
@@ -82,6 +82,9 @@ def sole_writer(folder: Path, job: str) -> Iterator[None]:
         remove_drafts(folder)
         yield
     finally:
+        if os.listdir(folder) == [".lock"]:  # a run that wrote nothing leaves nothing
+            (folder / ".lock").unlink()
+            folder.rmdir()
         lock.release()
 
 

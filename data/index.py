@@ -51,7 +51,7 @@ def write_index(
     with open_shard(folder / shards[0]) as first:
         kinds = {name: own_dataset(first, name, folder / shards[0]) for name in first}
         layout = {name: (kind.shape[1:], kind.dtype) for name, kind in kinds.items() if name != "printed_text"}
-    arrays = {
+    arrays: dict[str, np.ndarray] = {
         "image_stamps": np.array([entry.stamp for entry in entries], np.int64),
         "locations": np.array([(number[entry.shard], entry.row) for entry in entries], np.int32),
         "shard_sizes": np.array([(folder / name).stat().st_size for name in shards], np.int64),

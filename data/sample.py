@@ -1,6 +1,7 @@
-"""Synthetic ads, drawn from a seed, since real ones may not be passed on. They are for trying coatt, not for measuring it.
+"""Synthetic ads, drawn from a seed, since real ones may not be passed on.
 
-The artwork is by OpenMoji (CC BY-SA 4.0), and so are the posters that contain it.
+They are for trying coatt, not for measuring it. The artwork is by OpenMoji, under CC BY-SA 4.0,
+and that licence holds for the posters too.
 """
 
 import csv
@@ -49,15 +50,63 @@ _PRODUCTS = (
     Product("laptop", "devices", "1F4BB", "use"),
 )
 _MOTIFS = (
-    Motif("speed", "1F406", ("#fff3c4", "#f7a531"), ("Leave them behind", "Never wait again"), ("it is fast", "it saves me time", "it is as quick as a leopard")),
-    Motif("nature", "1F333", ("#eefbe0", "#6fbf73"), ("Back to your roots", "Made by the forest"), ("it is natural", "it is kind to trees", "it takes me outdoors")),
-    Motif("love", "1F498", ("#ffeef3", "#f47fa5"), ("Fall for it", "Made for two"), ("it is romantic", "I will fall in love", "my partner will adore it")),
-    Motif("strength", "1F4AA", ("#eef1f6", "#8d9db8"), ("Built to take it", "Lift every day"), ("it is tough", "it makes me strong", "it gives me muscle")),
-    Motif("safety", "1F6E1", ("#e8f5ff", "#5aa9e6"), ("We have your back", "Rest assured"), ("it is safe", "it protects me", "it shields my family")),
-    Motif("danger", "2620", ("#ffe9e0", "#e2553f"), ("Not for the timid", "Live on the edge"), ("it is daring", "I like a risk", "it feels dangerous")),
-    Motif("vacation", "1F3DD", ("#fffbe3", "#4fd0cf"), ("Get away from it all", "Summer all year"), ("it feels like a holiday", "it belongs on a beach", "I need a break")),
-    Motif("christmas", "1F384", ("#fff6ee", "#d9a066"), ("Under every tree", "The season's best"), ("it is a good Christmas gift", "it is festive", "the holidays are near")),
-)  # fmt: skip
+    Motif(
+        "speed",
+        "1F406",
+        ("#fff3c4", "#f7a531"),
+        ("Leave them behind", "Never wait again"),
+        ("it is fast", "it saves me time", "it is as quick as a leopard"),
+    ),
+    Motif(
+        "nature",
+        "1F333",
+        ("#eefbe0", "#6fbf73"),
+        ("Back to your roots", "Made by the forest"),
+        ("it is natural", "it is kind to trees", "it takes me outdoors"),
+    ),
+    Motif(
+        "love",
+        "1F498",
+        ("#ffeef3", "#f47fa5"),
+        ("Fall for it", "Made for two"),
+        ("it is romantic", "I will fall in love", "my partner will adore it"),
+    ),
+    Motif(
+        "strength",
+        "1F4AA",
+        ("#eef1f6", "#8d9db8"),
+        ("Built to take it", "Lift every day"),
+        ("it is tough", "it makes me strong", "it gives me muscle"),
+    ),
+    Motif(
+        "safety",
+        "1F6E1",
+        ("#e8f5ff", "#5aa9e6"),
+        ("We have your back", "Rest assured"),
+        ("it is safe", "it protects me", "it shields my family"),
+    ),
+    Motif(
+        "danger",
+        "2620",
+        ("#ffe9e0", "#e2553f"),
+        ("Not for the timid", "Live on the edge"),
+        ("it is daring", "I like a risk", "it feels dangerous"),
+    ),
+    Motif(
+        "vacation",
+        "1F3DD",
+        ("#fffbe3", "#4fd0cf"),
+        ("Get away from it all", "Summer all year"),
+        ("it feels like a holiday", "it belongs on a beach", "I need a break"),
+    ),
+    Motif(
+        "christmas",
+        "1F384",
+        ("#fff6ee", "#d9a066"),
+        ("Under every tree", "The season's best"),
+        ("it is a good Christmas gift", "it is festive", "the holidays are near"),
+    ),
+)
 _SYLLABLES = (
     ("Vel", "Zor", "Quin", "Bra", "Lum", "Tav", "Kes", "Mor", "Fen", "Ost"),
     ("ora", "ix", "eno", "ula", "ado", "ith", "umi", "esk"),
@@ -72,7 +121,7 @@ _ACTIONS = (
 _SIZES = ((480, 640), (640, 480), (560, 560))
 _INK = "#1c2430"
 _NAME = re.compile(r"synthetic-\d+\.jpg")
-_NOTICE = "These ads are synthetic. All emojis designed by OpenMoji, the open-source emoji and icon project. License: CC BY-SA 4.0\n"
+_NOTICE = "These ads are synthetic. Their artwork is by OpenMoji (openmoji.org), under CC BY-SA 4.0.\n"
 
 
 def is_sample(ids: Sequence[str]) -> bool:

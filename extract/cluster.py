@@ -10,6 +10,7 @@ import json
 import logging
 import math
 import os
+import sys
 from collections.abc import Iterator
 from typing import Any
 from unittest import mock
@@ -64,6 +65,11 @@ def _connect(address: str) -> Any:
 
 
 def run_on_cluster(job: Job, address: str) -> Iterator[Progress]:
+    with contextlib.redirect_stdout(sys.stderr):  # Ray prints its warnings among our results
+        yield from _run(job, address)
+
+
+def _run(job: Job, address: str) -> Iterator[Progress]:
     ray = _connect(address)
     try:
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]

@@ -50,8 +50,9 @@ class Detectron:
         self.res5: Any = nn.Sequential(*(_fused(block, device) for block in model.roi_heads.res5))
         self.pooler, head = model.roi_heads.pooler, self.config.MODEL.ROI_BOX_HEAD
         self.usual_pooler = head.POOLER_TYPE == "ROIAlignV2" and head.POOLER_SAMPLING_RATIO == 0
-        self.every, first = 1, self.res5[0]
-        if self.usual_pooler and isinstance(first, FusedBlock) and first.shortcut and first.body[0].skip == 2:
+        self.every = 1
+        first: Any = self.res5[0]
+        if self.usual_pooler and hasattr(first, "body") and first.shortcut and first.body[0].skip == 2:
             # res5 would drop three bins of every four, so they are never pooled.
             self.every, first.body[0].skip, first.shortcut.skip = 2, 1, 1
 

@@ -1,5 +1,6 @@
 """Get pretrained files from a folder, the local cache or the Hugging Face hub, in that order."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -50,12 +51,17 @@ def _snapshot(name: str, files: Sequence[str], way_out: str, revision: str | Non
         raise CoattError(f"Cannot download {name} ({reason}). {way_out}") from error
 
 
+@functools.cache
+def _checksum(path: Path, changed_at: int) -> str:
+    return file_checksum(path)
+
+
 def describe(part: str, name: str, revision: str | None = None) -> dict[str, Any]:
     """The record of a network: where it is, and the checksum of its files."""
     folder = fetch(name, MODEL_FILES, WAY_OUT[part], revision, _EXTRA_FILES)
     files = [folder / file for file in MODEL_FILES + _EXTRA_FILES if (folder / file).is_file()]
     where = {"name": str(folder.resolve())} if Path(name).is_dir() else {"name": name, "revision": folder.name}
-    return where | {"checksum": checksum("".join(map(file_checksum, files)).encode())}
+    return where | {"checksum": checksum("".join(_checksum(file, file.stat().st_ctime_ns) for file in files).encode())}
 
 
 def locate(part: str, record: Mapping[str, Any], *needed: str) -> Path:

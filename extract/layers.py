@@ -49,7 +49,7 @@ class FusedConv(nn.Module):
         activation = "relu" if self.relu else "none"
         x = x[:, :, :: self.skip, :: self.skip].contiguous(memory_format=torch.channels_last)
         if self.packed and residual is not None:
-            arguments = (*self.geometry, "add", None, activation, [], None)
+            arguments: Any = (*self.geometry, "add", None, activation, [], None)
             return _ONEDNN._convolution_pointwise_.binary(residual, x, self.weight, self.bias, *arguments)
         if self.packed:
             return _ONEDNN._convolution_pointwise(x, self.weight, self.bias, *self.geometry, activation, [], None)
@@ -79,7 +79,7 @@ class _PackedLinear(nn.Module):
         super().__init__()
         self.weight = _ONEDNN._reorder_linear_weight(linear.weight.detach(), 512)
         self.bias = linear.bias.detach()
-        self.activation = ("gelu", [], "tanh") if gelu else ("none", [], "")
+        self.activation: Any = ("gelu", [], "tanh") if gelu else ("none", [], "")
 
     def forward(self, x: Tensor) -> Tensor:
         return _ONEDNN._linear_pointwise(x, self.weight, self.bias, *self.activation)

@@ -62,7 +62,7 @@ def extract_features(
         raise CoattError(f"There is no image in {images}. coatt reads JPEG, PNG, WebP, AVIF, TIFF, BMP and GIF.")
     with _holding(out) as (folder, previous):
         chosen = choose_annotations(_path(annotations), root, files, ids, previous)
-        origin = {"networks": networks.resolve(), **_place(images, out)}
+        origin: dict[str, Any] = {"networks": networks.resolve(), **_place(images, out)}
         text = gather(chosen, _path(symbols), networks.word_vectors(_path(word_vectors)))
         places = _finished_work(out, previous, origin, overwrite)
         found, skipped = identify_images(root, ids, previous)
@@ -102,22 +102,14 @@ def _holding(out: Path) -> Iterator[tuple[Path, Store | None]]:
     folder = require_inside(shard_folder(out))
     if out.with_suffix(".hdf5" if out.suffix == ".h5" else ".h5").exists() and folder.exists():
         raise CoattError(f"{folder} belongs to another store than {out}. Choose another --out.")
-    try:
-        with sole_writer(folder, "extraction"):
-            remove_drafts(out.parent, out.name)
-            try:
-                previous = Store(out, check_shards=False) if out.exists() else None
-            except DamagedIndex:
-                log.warning("%s is damaged, and will be rebuilt from its shards.", out)
-                previous = None
-            try:
-                yield folder, previous
-            finally:
-                if os.listdir(folder) == [".lock"]:
-                    (folder / ".lock").unlink()
-    finally:
-        with contextlib.suppress(OSError):  # a run that stored nothing leaves nothing
-            folder.rmdir()
+    with sole_writer(folder, "extraction"):
+        remove_drafts(out.parent, out.name)
+        try:
+            previous = Store(out, check_shards=False) if out.exists() else None
+        except DamagedIndex:
+            log.warning("%s is damaged, and will be rebuilt from its shards.", out)
+            previous = None
+        yield folder, previous
 
 
 def _finished_work(out: Path, previous: Store | None, origin: Mapping[str, Any], overwrite: bool) -> Places:
@@ -152,7 +144,7 @@ def _extract_missing(
     log.info("Images to extract: %d. They need about %s.", len(missing), space)
     if ray:
         from ..extract.cluster import run_on_cluster
-    unreadable = {}
+    unreadable: dict[str, str] = {}
     with tqdm(desc="Extracting", total=len(missing), unit=" ads", smoothing=0.05, mininterval=1) as bar:
         for progress in run_on_cluster(job, ray) if ray else run_here(job):
             bar.update(progress.done)

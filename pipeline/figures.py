@@ -6,38 +6,36 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from .explanation import Explanation
 
-_OUTLINED, _BARS = 3, 7
-_COLOURS = colormaps["autumn"]
+_BARS = 7
+# For the top three regions. Each label has its own corner, since the boxes often overlap.
+_OUTLINES = (("#ff5a4f", "left", "top"), ("#ffa630", "right", "bottom"), ("#ffe45c", "left", "bottom"))
 
 
 def _draw_regions(axes: Any, picture: Image.Image, boxes: np.ndarray, weights: np.ndarray) -> None:
-    """Weights are stretched from the hop's least to its greatest, since the paper's tanh keeps all under 10%."""
-    stretched = (weights - weights.min()) / max(float(np.ptp(weights)), 1e-9)
-    light = np.zeros((picture.height, picture.width, 1))
+    """Light each point by the mean weight of the boxes over it.
+
+    The paper's tanh keeps every weight under 10%, so the light is stretched from the hop's least to its greatest.
+    """
+    total, count = np.zeros((2, picture.height, picture.width, 1))
     corners = boxes * (picture.size * 2)
-    for (x1, y1, x2, y2), weight in zip(corners.round().astype(int), stretched, strict=True):
-        light[y1:y2, x1:x2] = np.maximum(light[y1:y2, x1:x2], weight)
-    axes.imshow(np.asarray(picture) / 255 * (0.35 + 0.65 * light))
-    for at in np.argsort(weights)[-_OUTLINED:]:
-        (x1, y1, x2, y2), colour = corners[at], _COLOURS(1.0 - float(stretched[at]))
+    for (x1, y1, x2, y2), weight in zip(corners.round().astype(int), weights - weights.min(), strict=True):
+        total[y1:y2, x1:x2] += weight
+        count[y1:y2, x1:x2] += 1
+    light = gaussian_filter(total / (count + 1), (6, 6, 0))
+    axes.imshow(np.asarray(picture) / 255 * (0.35 + 0.65 * light / max(light.max(), 1e-9)))
+    for at, (colour, across, down) in reversed(list(zip(np.argsort(-weights), _OUTLINES, strict=False))):
+        x1, y1, x2, y2 = corners[at]
         axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour, linewidth=2))
+        place = x1 + 3 if across == "left" else x2 - 3, y1 + 3 if down == "top" else y2 - 3
         label = {"facecolor": colour, "edgecolor": "none", "pad": 1.5}
-        axes.text(
-            x1 + 3,
-            y1 + 3,
-            f"{weights[at]:.1%}",
-            va="top",
-            fontsize=8,
-            color="white" if stretched[at] > 0.5 else "black",
-            bbox=label,
-        )
+        axes.text(*place, f"{weights[at]:.1%}", ha=across, va=down, fontsize=8, bbox=label)
 
 
 def _draw_symbols(axes: Any, weights: pd.Series, title: str) -> None:

@@ -31,12 +31,13 @@ def _overview(coatt: "Coatt", ads: Chosen) -> tuple[list[tuple[str, int, list[An
     names, scores = coatt.symbol_scores(ads)
     strongest = scores.argmax(1)
     counts = np.bincount(strongest)
-    table, clearest = [], []
+    table: list[tuple[str, int, list[Any]]] = []
+    clearest = []
     for symbol in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
         rows = np.flatnonzero(strongest == symbol)
         rows = rows[np.argsort(-scores[rows, symbol], kind="stable")]
         clearest += [(place, len(table), row) for place, row in enumerate(rows[:_JUDGED_ADS])]
-        shown = rows[:_EXAMPLES] if len(table) < _SYMBOLS else []
+        shown = rows[: _EXAMPLES if len(table) < _SYMBOLS else 0]
         table.append(
             (
                 names[symbol],
@@ -62,7 +63,8 @@ def _mistakes(coatt: "Coatt", store: Store) -> tuple[list[tuple[int, int]], list
         int(true_ranks(scores, true)[0])
         for scores, true in zip(score_all(coatt.trained.model, store, rows, pool), marks, strict=True)
     ]
-    method = f"{len(rows)} annotated ads each ranked all {len(pool)} of their statements; {ranks.count(1)} put one of their own first."
+    method = f"{len(rows)} annotated ads each ranked all {len(pool)} of their statements."
+    method += f" {ranks.count(1)} put one of their own first."
     if len(unseen) <= 1 and coatt.is_trained:
         method += " The model learned from these ads, so it will do worse on new ones."
     return sorted(((rank, row) for rank, row in zip(ranks, rows, strict=True) if rank > 1), reverse=True), pool, method

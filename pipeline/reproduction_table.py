@@ -126,9 +126,7 @@ def write_table(out: Path, store: Store, cells: Cells, reference: str, absent: M
     ]
     for lists in first[0]:
         if count := sum(len(fold[lists]["irregular"]) for fold in first):
-            notes.append(
-                f"In `{lists}`, {count} lists had too few negatives of their own topic, and were filled from all topics."
-            )
+            notes.append(f"In `{lists}`, {count} lists had too few negatives of their topic, and were filled from all.")
     publish(out / "table.md", "\n\n".join([markdown(table, reference), *notes]) + "\n")
     save_table(table, out / "table.csv")
     _plot(table, out / "table.png")

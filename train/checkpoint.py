@@ -49,7 +49,8 @@ class Trained:
     def require_features(self, store: Store) -> None:
         if changed := difference(self.networks, store.networks, self.model.depends_on):
             raise CoattError(
-                f"The model was trained with {changed} as in {store.path}. Extract with the model's networks, or train again."
+                f"The model was trained with {changed} as in {store.path}. "
+                "Extract with the model's networks, or train again."
             )
 
     def has_seen(self, store: Store) -> np.ndarray:

@@ -6,6 +6,8 @@ R regions, K symbols, D values per embedding, E kinds of evidence, N annotated s
 import torch
 from torch import Tensor
 
+from ..data.errors import CoattError
+
 # One for each kind of evidence, in the order below. docs/models.md says how they were chosen.
 START_WEIGHTS = [0.1, -1.1, -0.3, -0.15, -1.65, 0.7, -0.2, -0.05, 2.0, 0.45, 6.5, 1.9, 2.4, 0.45]
 _PULL_TO_START = 0.3
@@ -39,6 +41,8 @@ def region_evidence(boxes: Tensor, regions: Tensor, whole: Tensor, symbols: Tens
 
 def fit_weights(evidence: Tensor, hits: Tensor) -> Tensor:
     """The E weights that put most probability on the N x R `hits`, given N x R x E `evidence`."""
+    if not evidence.isfinite().all():
+        raise CoattError("The features hold NaN, so no model was saved. Extract the ads again.")
     start = torch.tensor(START_WEIGHTS)
     evidence, hits = evidence[hits.any(1)], hits[hits.any(1)]
     weights = start.clone().requires_grad_()

@@ -120,10 +120,10 @@ class SymbolHead(nn.Module):
         return ids
 
     def _evidence(self, ads: Ads, row: int) -> Tensor:
-        parts = (
+        boxes, regions, whole = (
             torch.from_numpy(ads.read(name, [row])[0]).float() for name in ("boxes", "region_embeddings", "embedding")
         )
-        return region_evidence(*parts, self.directions[:, : self.picture_size].cpu())
+        return region_evidence(boxes, regions, whole, self.directions[:, : self.picture_size].cpu())
 
     def regions(self, ads: Ads, row: int) -> np.ndarray:
         """For each of the K symbols, the region that it is tied to."""

@@ -41,7 +41,7 @@ class SentenceLSTM(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.lstm = nn.LSTM(word_size, size, batch_first=True)
         with torch.no_grad():  # start by remembering: the second quarter is the forget gate
-            self.lstm.bias_hh_l0[size : 2 * size] += 1  # type: ignore[index]
+            self.lstm.get_parameter("bias_hh_l0")[size : 2 * size] += 1
 
     def forward(self, statements: Sequence[str], dtype: torch.dtype) -> Tensor:
         """The state after each statement's last word. Those of like length run together, to spare padding."""

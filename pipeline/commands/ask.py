@@ -1,5 +1,7 @@
 """coatt rank, symbols, explain, search and serve."""
 
+import os
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -72,10 +74,12 @@ def rank(words: tuple[str, ...], candidates: Path | None, bank: Path | None, top
     """
     from ...data.images import is_image_name
 
-    coatt, images = _open(arguments), []
-    while words and is_image_name(words[0]):
-        images, words = [*images, words[0]], words[1:]
-    table = coatt.rank(words or None, images or None, candidates=candidates, bank=bank, top=top)
+    def is_file(word: str) -> bool:  # a PDF, say, must be refused and not ranked as a statement
+        return is_image_name(word) or ("." in word and os.path.isfile(word))
+
+    images = list(takewhile(is_file, words))
+    words = words[len(images) :]
+    table = _open(arguments).rank(words or None, images or None, candidates=candidates, bank=bank, top=top)
 
     def as_json(table: Any) -> dict[str, Any]:
         if top or not (words or candidates):

@@ -46,9 +46,8 @@ def print_figures(figures: Mapping[str, Any]) -> None:
     if "symbols" in figures:
         symbols, boxes, grounding = figures["symbols"], figures["boxes"], figures["grounding"]
         click.echo(
-            "\nSymbols, {ads} ads: mean average precision {mean_average_precision:.3f}; zero-shot {zero_shot:.3f}".format(
-                **symbols
-            )
+            "\nSymbols, {ads} ads: mean average precision {mean_average_precision:.3f}; "
+            "zero-shot {zero_shot:.3f}".format(**symbols)
         )
         click.echo(f"Annotated boxes that the 70 cover, of {boxes['annotated']}: {_figure(boxes['covered'])}")
         rivals = "; ".join(f"{name} {_figure(grounding[name])}" for name in ("model", "best fixed box", "gain"))

@@ -35,8 +35,9 @@ class Command(click.Command):
         log = logging.getLogger("coatt")
         log.handlers, log.propagate = [_Messages()], False
         log.setLevel(logging.INFO)
+        kwargs["standalone_mode"] = False
         try:
-            super().main(*args, **kwargs, standalone_mode=False)
+            super().main(*args, **kwargs)
         except click.exceptions.NoArgsIsHelpError as error:
             click.echo(error.format_message())
         except click.ClickException as error:

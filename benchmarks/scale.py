@@ -1,0 +1,123 @@
+"""Time whole commands from a cold start: on one ad, and on synthetic stores of 20,000 and 200,000.
+
+python -m benchmarks.scale --ad AD.jpg
+
+The stores' region arrays are 8 values wide, to spare the disk. Only training reads them here.
+"""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+import numpy as np
+
+from coatt.data.annotations import Annotations
+from coatt.data.files import checksum
+from coatt.data.shards import BOXES, Record
+from coatt.data.symbol_space import unit
+from coatt.pipeline import Coatt, NetworkChoice, Store, extract_features
+from coatt.pipeline.text_side import gather
+
+from .synthetic import record, write_store
+
+STATEMENT = "I should buy this car because it is safe"
+
+
+def command(*words: object) -> str:
+    began = time.perf_counter()
+    child = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, words
+    return f"{time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1e6:.1f} GB"
+
+
+def warm(work: Callable[[int], object]) -> str:
+    times = []
+    for number in range(8):
+        began = time.perf_counter()
+        work(number)
+        times.append(time.perf_counter() - began)
+    return f"{1000 * statistics.median(times[1:]):.0f} ms"
+
+
+def build(folder: Path, count: int) -> None:
+    rng, networks, notes = np.random.default_rng(0), NetworkChoice("small").resolve(), Annotations()
+    vocabulary = np.array(["".join(rng.choice(list("abcdefghijklmnoprstu"), rng.integers(3, 9))) for _ in range(5000)])
+    ids = [f"{at // 1000:03}/{at:06}.jpg" for at in range(count)]
+    for ad in ids:
+        (folder / "ads" / ad).parent.mkdir(parents=True, exist_ok=True)
+        (folder / "ads" / ad).write_text(ad)  # never decoded, since the store has its checksum
+        notes.statements[ad] = [" ".join(vocabulary[rng.integers(5000, size=12)])]
+
+    def make(at: int) -> Record:
+        arrays = {
+            name: unit(rng.standard_normal(size, np.float32)).astype(np.float16)
+            for name, size in (("embedding", 768), ("printed_embedding", 384), ("features", (BOXES, 8)))
+        }
+        key = np.frombuffer(bytes.fromhex(checksum(ids[at].encode())), np.uint8)
+        return record(
+            rng,
+            **arrays,
+            image_checksums=key,
+            printed_text=np.array(" ".join(vocabulary[rng.integers(5000, size=25)]).encode()),
+        )
+
+    origin = {"networks": networks, "images": "", "images_from_store": "ads"}
+    write_store(folder / "feats.h5", ids, make, gather((notes, True), None, None).embedded(networks), origin)
+
+
+def at_size(count: int) -> dict[str, str]:
+    with tempfile.TemporaryDirectory() as name:
+        folder, feats = Path(name), Path(name) / "feats.h5"
+        build(folder, count)
+        extract_features(folder / "ads", feats, NetworkChoice("small"))  # records the files' stamps
+        coatt = Coatt(feats)
+        return {
+            "Opening, in Python": warm(lambda _: Store(feats)),
+            "Warm search for a new sentence, in Python": warm(
+                lambda number: coatt.search(f"{STATEMENT} {number} {time.time_ns() % 9973}")
+            ),
+            "`coatt inspect`": command("coatt", "inspect", feats),
+            "`coatt search`": command("coatt", "search", f"{STATEMENT} {time.time()}", "--feats", feats),
+            "`coatt symbols --top 3 --out`": command(
+                "coatt", "symbols", "--feats", feats, "--top", 3, "--out", folder / "out.parquet"
+            ),
+            "`extract-features`, nothing to do": command(
+                "extract-features", "--images", folder / "ads", "--out", feats, "--preset", "small"
+            ),
+            "`train-coatt --variant vse-p --epochs 1`": command(
+                "train-coatt", "--feats", feats, "--variant", "vse-p", "--epochs", 1, "--out", folder / "model"
+            ),
+        }
+
+
+@click.command()
+@click.option("--ad", type=click.Path(exists=True, path_type=Path), required=True)
+def main(ad: Path) -> None:
+    click.echo("| On one ad | Time, peak memory |\n|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        feats, small = f"{folder}/feats.h5", ("--preset", "small")
+        for title, words in {
+            "coatt --help": ("coatt", "--help"),
+            "extract-features": ("extract-features", "--images", ad, "--out", feats, *small),
+            "coatt inspect": ("coatt", "inspect", feats),
+            "coatt symbols --feats": ("coatt", "symbols", "--feats", feats),
+            "coatt symbols AD.jpg": ("coatt", "symbols", ad, *small),
+            "coatt rank AD.jpg": ("coatt", "rank", ad, f"{STATEMENT} {time.time()}", *small),
+            "coatt search": ("coatt", "search", f"a car {time.time()}", "--feats", feats),
+            "coatt explain AD.jpg": ("coatt", "explain", ad, "--out", f"{folder}/report.html", *small),
+        }.items():
+            click.echo(f"| `{title}` | {command(*words)} |")
+    small_store, large_store = at_size(20_000), at_size(200_000)
+    click.echo("\n| On a store | 20,000 ads | 200,000 ads |\n|---|---|---|")
+    for title in small_store:
+        click.echo(f"| {title} | {small_store[title]} | {large_store[title]} |")
+
+
+if __name__ == "__main__":
+    main()

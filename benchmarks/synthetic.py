@@ -1,0 +1,106 @@
+"""Stores of generated arrays, and a task in which a symbol decides which region matters."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coatt.data.annotations import Annotations
+from coatt.data.index import Entry, TextSide, write_index
+from coatt.data.shards import BOXES, MAX_LINES, Record, shard_folder, write_shard
+from coatt.data.symbol_space import SymbolSpace, unit
+from coatt.data.symbols import DEFAULT_SYMBOLS
+
+PAPER_ADS = 13_938
+SHARD_ROWS = 256
+NO_NETWORKS = {"networks": {"detector": {"name": "synthetic"}}, "images": "", "images_from_store": ""}
+
+
+def record(rng: np.random.Generator, **arrays: np.ndarray) -> Record:
+    return {
+        "image_checksums": rng.integers(0, 256, 16, np.uint8),
+        "look_hashes": rng.integers(0, 256, 32, np.uint8),
+        "printed_text": np.array(b""),
+        "printed_boxes": np.full((MAX_LINES, 4), np.nan, np.float32),
+        "boxes": np.tile(np.array([0, 0, 1, 1], np.float32), (BOXES, 1)),
+    } | arrays
+
+
+def write_store(
+    path: Path, ids: Sequence[str], make: Callable[[int], Record], text: TextSide, origin: Any = NO_NETWORKS
+) -> None:
+    entries = []
+    for start in range(0, len(ids), SHARD_ROWS):
+        rows = range(start, min(start + SHARD_ROWS, len(ids)))
+        name = write_shard(shard_folder(path), [make(row) for row in rows], origin)
+        entries += [Entry(ids[row], (0, 0, 0), name, row - start) for row in rows]
+    write_index(path, entries, origin, text, {})
+
+
+def _symbol_space() -> SymbolSpace:
+    """An `embedding` that is 1 for one symbol and 0 for the others gives that symbol alone a high score."""
+    axes = np.eye(len(DEFAULT_SYMBOLS), len(DEFAULT_SYMBOLS) + 1, dtype=np.float32)
+    reference = axes.copy()
+    reference[:, -1] = np.where(np.arange(len(axes)) % 2, 0.1, -0.1)
+    reference[:, :-1] = 0
+    return SymbolSpace(
+        [symbol.name for symbol in DEFAULT_SYMBOLS],
+        axes - 0.3 * np.eye(1, len(axes) + 1, len(axes), np.float32),
+        reference,
+        len(axes),
+    )
+
+
+def planted_task(
+    path: Path,
+    ads: int,
+    size: int = 2048,
+    symbols: int = 53,
+    things: int = 100,
+    word_size: int = 200,
+    wordings: Sequence[str] = (),
+    seed: int = 0,
+) -> np.ndarray:
+    """Write the task, and give each ad's planted region.
+
+    Each region is a random thing plus a random symbol's mark. Exactly one bears the mark of the
+    ad's own symbol, and the ad's statements name the thing in that one. Statements never name the
+    symbol, so knowing it helps only by way of the regions. `wordings` replaces the statements with
+    real ones, for timing.
+    """
+    rng = np.random.default_rng(seed)
+    looks, marks = rng.standard_normal((things, size), np.float32), rng.standard_normal((symbols, size), np.float32)
+    planted, symbol, shown = (
+        rng.integers(BOXES, size=ads),
+        rng.integers(symbols, size=ads),
+        rng.integers(things, size=(ads, BOXES)),
+    )
+    ids, notes = [f"{at:06}.jpg" for at in range(ads)], Annotations()
+    for at, ad in enumerate(ids):
+        notes.statements[ad] = [form.format(f"thing{shown[at, planted[at]]}") for form in _wordings(rng)]
+        if wordings:
+            notes.statements[ad] = [wordings[pick] for pick in rng.integers(len(wordings), size=3)]
+        notes.topics[ad] = "all"
+
+    def make(at: int) -> Record:
+        marked = (symbol[at] + rng.integers(1, symbols, BOXES)) % symbols
+        marked[planted[at]] = symbol[at]
+        features = (looks[shown[at]] + marks[marked]).astype(np.float16)
+        embedding = np.eye(1, len(DEFAULT_SYMBOLS), symbol[at], np.float16)[0]
+        return record(
+            rng,
+            features=features,
+            pooled=features.mean(0),
+            embedding=embedding,
+            printed_embedding=np.ones(1, np.float16),
+        )
+
+    vectors = 5 * unit(rng.standard_normal((len(DEFAULT_SYMBOLS), word_size)))  # about as long as GloVe's
+    write_store(path, ids, make, TextSide({}, notes, _symbol_space(), vectors, None))
+    return planted
+
+
+def _wordings(rng: np.random.Generator) -> Iterator[str]:
+    for verb in rng.choice(["buy", "try", "get", "use", "pick", "choose"], 3, replace=False):
+        yield f"I should {verb} {{}}"

@@ -1,0 +1,118 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import HealthCheck, settings
+
+from coatt.data.sample import draw_sample
+from coatt.pipeline.commands import coatt
+from coatt.pipeline.commands.stages import extract_features, train_coatt
+
+from . import tiny_networks
+
+ROOT = Path(__file__).parent.parent
+COMMANDS = {"coatt": coatt, "extract-features": extract_features, "train-coatt": train_coatt}
+os.environ |= {"DVC_NO_ANALYTICS": "1", "GRADIO_ANALYTICS_ENABLED": "False"}
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+def invoke(command, *arguments):
+    return CliRunner().invoke(COMMANDS[command], list(map(str, arguments)), catch_exceptions=False)
+
+
+def run(*words):
+    """Run a command that must succeed."""
+    result = invoke(*words)
+    assert result.exit_code == 0, result.output
+    return result
+
+
+def answer(*words):
+    return json.loads(run(*words, "--json").stdout)
+
+
+def refusal(*words):
+    """Run a command that must fail, and give its one-line error."""
+    result = invoke(*words)
+    last = result.stderr.splitlines()[-1]
+    assert result.exit_code != 0 and last.startswith("Error: "), result.output
+    return last
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["COATT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def networks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("networks")
+    folders = {"detector": folder / "detr", "encoder": folder / "siglip", "text_encoder": folder / "bert"}
+    for make, path in zip(
+        (tiny_networks.detr, tiny_networks.siglip, tiny_networks.bert), folders.values(), strict=True
+    ):
+        make(path)
+    return {part: str(path) for part, path in folders.items()}
+
+
+@pytest.fixture(scope="session")
+def extract(networks):
+    """The words of an extraction with the tiny networks."""
+    flags = [word for part, path in networks.items() for word in (f"--{part.replace('_', '-')}", path)]
+    return lambda images, out="feats.h5", *more: (
+        "extract-features",
+        "--images",
+        images,
+        "--out",
+        out,
+        "--preset",
+        "small",
+        *flags,
+        *more,
+    )
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample") / "ads"
+    draw_sample(folder, 60, seed=0)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def feats(sample, extract, own_cache):
+    run(*extract(sample, sample.parent / "feats.h5", "--grid"))
+    return sample.parent / "feats.h5"
+
+
+@pytest.fixture(scope="session")
+def model(feats):
+    run("train-coatt", "--feats", feats, "--out", feats.parent / "model", "--epochs", 3)
+    return feats.parent / "model"
+
+
+@pytest.fixture
+def ads(sample):
+    """Three ads of a test's own, with no annotations."""
+    Path("ads").mkdir()
+    for at, name in enumerate("abc"):
+        shutil.copy(sample / f"synthetic-{at:03}.jpg", f"ads/{name}.jpg")
+    return Path("ads")
+
+
+@pytest.fixture
+def own_feats(feats):
+    """A copy of the store, to damage."""
+    shutil.copytree(feats.with_suffix(".shards"), "feats.shards")
+    return Path(shutil.copy(feats, "feats.h5"))

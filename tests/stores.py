@@ -1,0 +1,38 @@
+"""Compare and damage stores."""
+
+import h5py
+import numpy as np
+
+from coatt.data.files import stream_checksum
+from coatt.data.index import HEADER_BYTES, MARK
+
+_BOOKKEEPING = {"image_stamps", "locations", "shard_names", "shard_sizes"}
+
+
+def contents(path):
+    """What plain h5py reads, less where and when it was stored."""
+    with h5py.File(path) as index:
+        return {name: index[name][()] for name in index.keys() - _BOOKKEEPING}
+
+
+def assert_same_store(first, second):
+    first, second = contents(first), contents(second)
+    assert first.keys() == second.keys()
+    np.testing.assert_allclose(first.pop("symbol_scores"), second["symbol_scores"], atol=1e-4)
+    for name in first:
+        np.testing.assert_array_equal(first[name], second[name], err_msg=name)
+
+
+def flip_bit(path):
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+
+
+def reseal(path):
+    """Give an edited index a right checksum, as its author could."""
+    with open(path, "rb+") as stream:
+        stream.seek(HEADER_BYTES)
+        header = MARK + stream_checksum(stream).encode()
+        stream.seek(0)
+        stream.write(header)

@@ -1,0 +1,120 @@
+"""The small preset with its real weights, the built wheel, and the guides' commands."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from PIL import Image
+
+from coatt.data.device import Device
+from coatt.extract import hub
+from coatt.extract.detr import Detr
+from coatt.extract.pixels import bucket_size
+from coatt.extract.sentences import CaptionEncoder, TextEncoder
+from coatt.pipeline import Coatt, Store
+from coatt.pipeline.sentences import Sentences
+
+from .conftest import ROOT, run
+
+pytestmark = pytest.mark.pretrained
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    """Run from a wheel that is installed away from the checkout."""
+    folder = tmp_path_factory.mktemp("wheel")
+    shutil.copytree(
+        ROOT,
+        folder / "source",
+        ignore=shutil.ignore_patterns(".*", "work", "build", "*.egg-info", "*.shards", "coatt-demo"),
+    )
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--outdir", folder, folder / "source"],
+        check=True,
+        capture_output=True,
+    )
+    shutil.rmtree(folder / "source")
+    site = folder / "site"
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", site, *folder.glob("*.whl")],
+        check=True,
+    )
+    assert {path.name for path in site.iterdir() if path.suffix != ".dist-info"} == {"bin", "coatt"}
+    code = "from coatt.pipeline import commands as c; assert 'site' in c.__file__.split('/'); c.coatt()"
+    subprocess.run(
+        [sys.executable, "-c", code, "demo", "--count", "40"],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(site)},
+        check=True,
+    )
+    return folder / "coatt-demo"
+
+
+def test_the_demo_understands_its_posters(demo):
+    assert "synthetic" in (demo / "report.html").read_text()
+    coatt = Coatt(demo / "feats.h5")
+    said = coatt.store.annotations.statements
+    best = coatt.rank(sorted({text for texts in said.values() for text in texts}), top=1)
+    assert np.mean([text in said[ad] for ad, text in zip(best.image, best.statement, strict=True)]) > 0.7
+
+
+def test_our_preprocessing_and_kernels_agree_with_transformers(demo):
+    store, texts = Store(demo / "feats.h5"), ["i should buy this car because it is safe", "café " * 100]
+    picture, networks = Image.open(demo / "sample" / store.ids[0]), store.networks
+    folders = {part: hub.locate(part, networks[part]) for part in ("encoder", "text_encoder", "detector")}
+    sentences, full = Sentences(networks), Device(torch.device("cpu"), torch.float32)
+
+    def assert_close(ours, theirs, least=0.998):
+        assert torch.cosine_similarity(torch.as_tensor(ours).float(), theirs).min() > least
+
+    with torch.inference_mode():
+        siglip = transformers.SiglipModel.from_pretrained(folders["encoder"])
+        pixels = transformers.AutoImageProcessor.from_pretrained(folders["encoder"])(picture, return_tensors="pt")
+        assert_close(store.read("embedding", [0]), siglip.vision_model(**pixels).pooler_output)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(networks["encoder"]["name"])
+        tokens = tokenizer(
+            [text.strip() for text in texts], padding="max_length", max_length=64, truncation=True, return_tensors="pt"
+        )
+        expected = siglip.text_model(tokens.input_ids).pooler_output
+        assert_close(sentences.captions(texts), expected)
+        assert_close(CaptionEncoder(networks["encoder"], full)(texts[:1]), expected[:1], 0.99999)
+
+        tokens = transformers.AutoTokenizer.from_pretrained(networks["text_encoder"]["name"])(
+            texts[:1], return_tensors="pt"
+        )
+        expected = transformers.AutoModel.from_pretrained(folders["text_encoder"])(**tokens).last_hidden_state.mean(1)
+        assert_close(TextEncoder(networks["text_encoder"], full)(texts[:1]), expected, 0.99999)
+
+        width, height = bucket_size(picture, networks["detector"]["pixels"])
+        processor = transformers.AutoImageProcessor.from_pretrained(folders["detector"])
+        found = transformers.DetrForObjectDetection.from_pretrained(folders["detector"])(
+            **processor(picture, size={"height": height, "width": width}, return_tensors="pt")
+        )
+        theirs = processor.post_process_object_detection(found, threshold=0)[0]["boxes"]
+        ours = Detr(networks["detector"], full)([picture], [torch.zeros(0, 4)])[0]
+        assert (theirs.clamp(0, 1) - ours.boxes[0]).abs().amax(1).min() < 0.01
+        assert_close(store.read("pooled", [0]), ours.grid.mean((0, 1))[None], 0.99)
+
+
+@pytest.mark.parametrize("guide", ["your-own-ads.md", "reproduce.md", "api.md"])
+def test_the_guides_commands_run(demo, guide):
+    """On the demo's ads, whose store is copied so that nothing is extracted twice."""
+    shutil.copytree(demo / "sample", "ads")
+    shutil.copy("ads/synthetic-000.jpg", "ad.jpg")
+    shutil.copytree(demo / "feats.shards", "feats.shards")
+    run("extract-features", "--images", "ads", "--out", "feats.h5", "--preset", "small", "--overwrite")
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs" / guide).read_text(), re.DOTALL)
+    assert blocks
+    for language, block in blocks:
+        if language == "python":
+            exec(block, {"__name__": "guide"})
+        for line in block.splitlines() if language == "sh" else ():
+            words = shlex.split(line, comments=True)
+            subprocess.run(line, shell=True, check=True) if words[0] == "printf" else run(*words)
