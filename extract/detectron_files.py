@@ -2,6 +2,7 @@
 
 import importlib.util
 import pickle
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ _ARRAY_PARTS = {"_reconstruct", "_frombuffer", "ndarray", "dtype", "scalar"}
 
 
 def require_detectron2() -> None:
+    warnings.filterwarnings("ignore", "pkg_resources is deprecated|torch.meshgrid")  # detectron2's, not the user's
     if not importlib.util.find_spec("detectron2"):
         raise CoattError(
             "detectron2 is not installed. In coatt's checkout, run: "

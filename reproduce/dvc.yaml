@@ -1,4 +1,5 @@
-# The paper's Table 1 from nothing: dvc repro reproduce/dvc.yaml
+# The paper's Table 1 from nothing: run `dvc repro` in this folder. It is a DVC project of its
+# own, so that the demo's `dvc status` does not list these stages.
 stages:
   download:
     cmd: coatt download ${download}

@@ -60,6 +60,7 @@ def test_dvc_repeats_only_what_has_changed(checkout, networks, ads):
 
 
 def test_the_second_pipeline_has_a_stage_for_each_row_and_fold(checkout):
-    stages = dvc("stage", "list", "reproduce/dvc.yaml", "--name-only").split()
+    os.chdir("reproduce")
+    stages = dvc("stage", "list", "--name-only").split()
     assert {name.partition("@")[2] for name in stages} - {""} == {f"{row}-{fold}" for row in ROWS for fold in range(5)}
     assert len(stages) == 5 * len(ROWS) + 3

@@ -6,6 +6,7 @@ the old model to the new one at a stroke.
 
 import json
 import re
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.torch import load, save
+from torch import Tensor
 
 from ..data.errors import CoattError
 from ..data.files import checksum, publish, require_inside
@@ -74,12 +76,17 @@ def _sealed(description: dict[str, Any]) -> dict[str, Any]:
     return content | {"checksum": checksum(json.dumps(content, sort_keys=True).encode())}
 
 
+def tensor_bytes(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
+    """safetensors refuses views, and the LSTM's weights are such on a GPU."""
+    return save({name: value.cpu().contiguous().clone() for name, value in tensors.items()}, metadata)
+
+
 def save_model(trained: Trained, folder: Path) -> None:
     """The caller holds the folder's lock."""
     model = trained.model
     if not all(value.isfinite().all() for value in model.state_dict().values()):
         raise CoattError("The model holds NaN, so it was not saved. Extract the ads again, or lower --learning-rate.")
-    weights = save({name: value.cpu().contiguous().clone() for name, value in model.state_dict().items()})
+    weights = tensor_bytes(model.state_dict())
     name = f"weights-{checksum(weights)}.safetensors"
     publish(folder / name, weights)
     description = {

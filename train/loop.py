@@ -11,7 +11,6 @@ from pathlib import Path
 import numpy as np
 import safetensors
 import torch
-from safetensors.torch import save
 from torch import Tensor
 from tqdm import tqdm
 
@@ -20,6 +19,7 @@ from ..data.files import publish, require_inside
 from ..data.splits import Split
 from ..data.store import Store
 from .batches import Batch, batches
+from .checkpoint import tensor_bytes
 from .ranker import Ranker
 
 log = logging.getLogger(__name__)
@@ -101,10 +101,8 @@ class Trainer:
     def _save(self, path: Path) -> None:
         parts = {"now": self.model.state_dict(), "best": self.best}
         parts |= {f"adam{at}": moments for at, moments in self.optimiser.state_dict()["state"].items()}
-        tensors = {
-            f"{part}/{name}": value.cpu().clone() for part, named in parts.items() for name, value in named.items()
-        }
-        publish(path, save(tensors, {"run": self.run_id, "state": json.dumps(asdict(self.state))}))
+        tensors = {f"{part}/{name}": value for part, named in parts.items() for name, value in named.items()}
+        publish(path, tensor_bytes(tensors, {"run": self.run_id, "state": json.dumps(asdict(self.state))}))
         self._saved_at = time.monotonic()
 
     def _restore(self) -> bool:
