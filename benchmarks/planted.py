@@ -53,7 +53,7 @@ def compare(feats: Path, planted: np.ndarray, **schedule: Any) -> dict[str, dict
 
 @click.command()
 @click.option("--ads", default=PAPER_ADS)
-@click.option("--epochs", default=10)
+@click.option("--epochs", default=5)
 def main(ads: int, epochs: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         feats = Path(folder) / "feats.h5"

@@ -67,8 +67,18 @@ def _read_json(path: Path) -> dict[str, Candidates]:
             raise CoattError(f"{path}, {name}: there is no list of statements. The form is {form}.")
         for statement in statements + (true or []):
             checked(statement, f"{path}, {name}")
-        lists[name] = Candidates(statements, true)
+        lists[name] = Candidates(statements, _as_listed(true, statements, f"{path}, {name}") if true else None)
     return lists
+
+
+def _as_listed(true: list[str], statements: list[str], where: str) -> list[str]:
+    """The true statements as the list spells them."""
+    respelled = {identity(text) for text in true if text not in statements}
+    found = [text for text in true if text in statements]
+    found += [text for text in statements if respelled and identity(text) in respelled]
+    if not found:
+        raise CoattError(f"{where}: none of its true statements is in its list. Add one to the list.")
+    return found
 
 
 class NegativePool:

@@ -1,59 +1,33 @@
 """Ask questions about ads. Every answer is a pandas frame, keyed by the user's own paths."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from PIL import Image
 
 from ..data.candidates import read_candidates
 from ..data.errors import CoattError
-from ..data.statements import checked, tidy, words
-from ..data.store import Store
-from ..data.symbols import DEFAULT_SYMBOLS, Symbol, named_symbols
+from ..data.statements import checked, words
+from ..data.symbols import Symbol
 from ..data.tables import read_list
-from ..extract.presets import NetworkChoice
-from .ad_source import Chosen, ImageFiles, Names, as_list, open_image, stored_picture
-from .sentences import Sentences
+from .ad_source import Chosen, Names
+from .context import Context
 
 if TYPE_CHECKING:
-    from ..train.checkpoint import Trained
     from .explanation import Explanation
 
 _FROM_BANK = 3
-_CHUNK = 8192
 
 
-class Coatt:
+class Coatt(Context):
     """A store, a trained model, both or neither.
 
     Image files go through the networks of the store or the model, and otherwise through `networks`.
     `images` is the folder of the store's images, for when it has moved. In every method, `images`
     names files or ids in the store; without it, the question is about the whole store.
     """
-
-    def __init__(
-        self,
-        feats: Path | str | None = None,
-        model: Path | str | None = None,
-        networks: NetworkChoice | None = None,
-        *,
-        images: Path | str | None = None,
-    ) -> None:
-        self.store = Store(feats) if feats else None
-        self.is_trained = bool(model)
-        self._choice, self._folder, self._files = (
-            networks or NetworkChoice(),
-            Path(images) if images else None,
-            ImageFiles(),
-        )
-        if model:
-            from .models import open_model
-
-            self.trained = open_model(model, self.store)
 
     def rank(
         self,
@@ -79,7 +53,7 @@ class Coatt:
             ids, texts = [spelling[ad] for ad in lists], [entry.statements for entry in lists.values()]
             scores: Any = score_lists(self.trained.model, store, [store.row_of[ad] for ad in lists], texts)
         else:
-            if not (shared := self.statements(statements, bank)):
+            if not (shared := self._statements(statements, bank)):
                 raise CoattError("There is nothing to rank. Give statements, --bank FILE or a trained --model.")
             ads, top = self.choose(images), top or (None if statements else _FROM_BANK)
             ids, texts, scores = ads.ids, [shared] * len(ads.rows), score_all(self.trained.model, *ads, shared)
@@ -130,7 +104,7 @@ class Coatt:
             example = self.choose(like, regions=False)
             rows, scores = search.by_example(store, example.ads, example.rows[0], top)
         elif query and words(checked(query, "The query")) and not like:
-            model = self.trained.model if isinstance(self.trained.model, Plus) else self._untrained().model
+            model = self.trained.model if isinstance(self.trained.model, Plus) else self.untrained().model
             rows, scores = search.by_sentence(store, model, query, top)  # type: ignore[arg-type]
         else:
             raise CoattError("Search needs either a sentence or --like with an ad.")
@@ -145,7 +119,7 @@ class Coatt:
         from .explanation import explain_ad
 
         ads = self.choose(image)
-        return explain_ad(self, ads.ads, ads.rows[0], self.statements(statements, bank))
+        return explain_ad(self, ads.ads, ads.rows[0], self._statements(statements, bank))
 
     def report(
         self,
@@ -162,50 +136,10 @@ class Coatt:
         if Path(out).suffix.lower() not in (".html", ".htm"):
             raise CoattError(f"The report is a web page. End --out in .html, unlike {out}.")
         write_report(
-            self, Path(out), self.choose(images), self.statements(statements, bank), top, overview=images is None
+            self, Path(out), self.choose(images), self._statements(statements, bank), top, overview=images is None
         )
 
-    # What the methods above, the report and the web page are made of.
-
-    def require_store(self) -> Store:
-        if not self.store:
-            raise CoattError("This needs a store or an image file. Give --feats feats.h5, or name an image.")
-        return self.store
-
-    @cached_property
-    def _networks(self) -> Any:
-        if self.store or self.is_trained:
-            return self.store.networks if self.store else self.trained.networks
-        return self._choice.resolve(with_detector=False)
-
-    @cached_property
-    def _sentences(self) -> Any:
-        return self.trained.model.sentences if self.is_trained else Sentences(self._networks)
-
-    @cached_property
-    def trained(self) -> "Trained":
-        return self._untrained()
-
-    def _untrained(self) -> "Trained":
-        from .models import untrained_model
-
-        return untrained_model(
-            self.store.symbols if self.store else self._sentences.symbol_space(DEFAULT_SYMBOLS), self._sentences
-        )
-
-    def choose(self, images: Names, regions: bool = True) -> Chosen:
-        if images is None:
-            return Chosen(self.require_store(), np.arange(len(self.require_store())))
-        names = list(dict.fromkeys(as_list(images)))
-        if self.store and all(name in self.store.row_of and not Path(name).is_file() for name in names):
-            return Chosen(self.store, np.array([self.store.row_of[name] for name in names], int))
-        open_image(names[0])  # a mistyped name should not wait for the networks
-        if regions and "detector" not in self._networks:
-            self._networks = self._choice.resolve()
-        wanted = {part: record for part, record in self._networks.items() if regions or part != "detector"}
-        return Chosen(self._files.extract(names, wanted), np.arange(len(names)))
-
-    def statements(self, given: Sequence[str] | str | None, bank: Path | str | None) -> list[str]:
+    def _statements(self, given: Sequence[str] | str | None, bank: Path | str | None) -> list[str]:
         if given and bank:
             raise CoattError("Give statements or --bank, not both.")
         if bank:
@@ -221,30 +155,6 @@ class Coatt:
             raise CoattError(f"Statement {blank[0]} is empty. Write it, or leave it out.")
         return texts
 
-    def symbol_scores(self, ads: Chosen, wanted: Sequence[Symbol] | None = None) -> tuple[list[str], np.ndarray]:
-        """Names, and ads x symbols. A word that is not among the known symbols is scored zero-shot."""
-        parts = np.array_split(ads.rows, -(-len(ads.rows) // _CHUNK))
-        if ads.ads is self.store and not self.is_trained:  # as stored, which spares importing torch
-            names, scores = list(self.store.symbols.names), self.store.read("symbol_scores", ads.rows)
-        else:
-            head = self.trained.model.symbols
-            names, scores = head.names, np.vstack([head.scores(ads.ads, rows) for rows in parts])
-        if wanted is None:
-            return names, scores
-        plain = {tidy(symbol.name) for symbol in wanted if not symbol.synonyms} & set(names)
-        wanted = named_symbols(wanted, "--symbol")
-        columns = {name: scores[:, names.index(name)] for name in plain}
-        if new := [symbol for symbol in wanted if symbol.name not in plain]:
-            space = self._sentences.symbol_space(new)
-            found = np.vstack(
-                [
-                    space.scores(ads.ads.read("embedding", rows), ads.ads.read("printed_embedding", rows))
-                    for rows in parts
-                ]
-            )
-            columns.update(zip(space.names, found.T, strict=True))
-        return [symbol.name for symbol in wanted], np.stack([columns[symbol.name] for symbol in wanted], axis=1)
-
     def _symbol_table(
         self,
         ads: Chosen,
@@ -258,15 +168,12 @@ class Coatt:
         if bank:
             from ..train.scoring import score_all
 
-            if not (texts := self.statements(None, bank)):
+            if not (texts := self._statements(None, bank)):
                 raise CoattError(f"{bank} holds no statements. Write one a line.")
             distinct, place = np.unique(at, return_inverse=True)
             best = [found.argmax() for found in score_all(self.trained.model, ads.ads, ads.rows[distinct], texts)]
             columns["statement"] = pd.Index(texts)[best][place]
         return pd.DataFrame(columns)
-
-    def picture(self, ads: Any, row: int) -> Image.Image | None:
-        return stored_picture(ads, row, self._folder) if isinstance(ads, Store) else open_image(ads.ids[row])
 
 
 def _printed(ads: Any, rows: np.ndarray) -> list[str]:

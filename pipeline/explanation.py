@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,7 @@ import torch
 from PIL import Image
 
 from ..data.ads import Ads
-
-if TYPE_CHECKING:
-    from .analyst import Coatt
+from .context import Context
 
 _SHOWN_STATEMENTS = 8
 
@@ -32,8 +29,8 @@ class Explanation:
 
 
 @torch.no_grad()
-def explain_ad(coatt: "Coatt", ads: Ads, row: int, statements: Sequence[str]) -> Explanation:
-    model = coatt.trained.model
+def explain_ad(context: Context, ads: Ads, row: int, statements: Sequence[str]) -> Explanation:
+    model = context.trained.model
     seen, names = model.look(ads, [row]), model.symbols.names
     boxes = ads.read("boxes", [row])[0]
     table, typical = pd.DataFrame({"statement": [], "score": []}), pd.Series(dtype=float)
@@ -44,7 +41,7 @@ def explain_ad(coatt: "Coatt", ads: Ads, row: int, statements: Sequence[str]) ->
     weights = [hop.regions[0].cpu().numpy() for hop in seen.hops]
     return Explanation(
         image=ads.ids[row],
-        picture=coatt.picture(ads, row),
+        picture=context.picture(ads, row),
         boxes=_grid_cells(len(weights[0])) if model.settings.variant == "vse-att" else boxes,
         regions=weights,
         attended_symbols=[

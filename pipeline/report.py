@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,21 +14,19 @@ from ..data.store import Store
 from ..train.metrics import true_ranks
 from ..train.scoring import score_all
 from .ad_source import Chosen
+from .context import Context
 from .explanation import explain_ad
 from .figures import attention_figure
 from .markup import parts
-
-if TYPE_CHECKING:
-    from .analyst import Coatt
 
 _SYMBOLS, _EXAMPLES = 8, 4
 _JUDGED_ADS = 200
 _OWN_FIGURE = re.compile(r"ad-\d+\.png")
 
 
-def _overview(coatt: "Coatt", ads: Chosen) -> tuple[list[tuple[str, int, list[Any]]], list[int]]:
+def _overview(context: Context, ads: Chosen) -> tuple[list[tuple[str, int, list[Any]]], list[int]]:
     """The commonest symbols with their clearest ads, and those ads' rows, one symbol after another."""
-    names, scores = coatt.symbol_scores(ads)
+    names, scores = context.symbol_scores(ads)
     strongest = scores.argmax(1)
     counts = np.bincount(strongest)
     table: list[tuple[str, int, list[Any]]] = []
@@ -42,50 +40,48 @@ def _overview(coatt: "Coatt", ads: Chosen) -> tuple[list[tuple[str, int, list[An
             (
                 names[symbol],
                 int(counts[symbol]),
-                [(ads.ads.ids[row], coatt.picture(ads.ads, row), scores[row, symbol]) for row in shown],
+                [(ads.ads.ids[row], context.picture(ads.ads, row), scores[row, symbol]) for row in shown],
             )
         )
     return table[:_SYMBOLS], [row for *_, row in sorted(clearest)]
 
 
-def _mistakes(coatt: "Coatt", store: Store) -> tuple[list[tuple[int, int]], list[str], str]:
+def _mistakes(context: Context, store: Store) -> tuple[list[tuple[int, int]], list[str], str]:
     """Ads that ranked a wrong statement first, worst first, with their rank; the statements; and the method."""
     said = store.annotations.statements
     rows = np.array([row for row, ad in enumerate(store.ids) if ad in said], int)
     if not len(rows):
         return [], [], ""
-    unseen = rows[~coatt.trained.has_seen(store)[rows]]
+    unseen = rows[~context.trained.has_seen(store)[rows]]
     rows = np.random.default_rng(0).permutation(unseen if len(unseen) > 1 else rows)[:_JUDGED_ADS]
     pool = sorted({text for row in rows for text in said[store.ids[row]]})
     keys = np.array(list(map(identity, pool)))
     marks = (np.isin(keys, list(map(identity, said[store.ids[row]]))) for row in rows)
     ranks = [
         int(true_ranks(scores, true)[0])
-        for scores, true in zip(score_all(coatt.trained.model, store, rows, pool), marks, strict=True)
+        for scores, true in zip(score_all(context.trained.model, store, rows, pool), marks, strict=True)
     ]
     method = f"{len(rows)} annotated ads each ranked all {len(pool)} of their statements."
     method += f" {ranks.count(1)} put one of their own first."
-    if len(unseen) <= 1 and coatt.is_trained:
+    if len(unseen) <= 1 and context.is_trained:
         method += " The model learned from these ads, so it will do worse on new ones."
     return sorted(((rank, row) for rank, row in zip(ranks, rows, strict=True) if rank > 1), reverse=True), pool, method
 
 
-def write_report(coatt: "Coatt", out: Path, ads: Chosen, statements: Sequence[str], top: int, overview: bool) -> None:
+def write_report(context: Context, out: Path, ads: Chosen, statements: Sequence[str], top: int, overview: bool) -> None:
     figures: list[bytes] = []
-    said = coatt.store.annotations.statements if coatt.store and ads.ads is coatt.store else {}
+    said = context.store.annotations.statements if context.store and ads.ads is context.store else {}
 
     def entry(row: int, texts: Sequence[str], remark: str = "") -> tuple[Any, ...]:
-        explanation = explain_ad(coatt, ads.ads, row, texts)
+        explanation = explain_ad(context, ads.ads, row, texts)
         figures.append(attention_figure(explanation))
         return explanation, figures[-1], said.get(explanation.image, ()), remark
 
-    about = (
-        f"Model: {coatt.trained.model.settings.title}{'' if coatt.is_trained else ', untrained'}. Ads: {len(ads.rows)}."
-    )
+    about = f"Model: {context.trained.model.settings.title}{'' if context.is_trained else ', untrained'}. Ads: {len(ads.rows)}."
     if overview:
-        store = coatt.require_store()
-        symbols, examples = _overview(coatt, ads)
-        mistakes, pool, method = _mistakes(coatt, store)
+        store = context.require_store()
+        symbols, examples = _overview(context, ads)
+        mistakes, pool, method = _mistakes(context, store)
         mistakes = mistakes[: top // 3]
         remark = "Its best true statement came in place {}. Annotated: {}"
         sections = [

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from coatt.data import tables
 from coatt.data.annotation_files import read_annotations
+from coatt.data.candidates import read_candidates
 from coatt.data.ids import match_ids
 from coatt.data.symbols import read_symbols
 from coatt.pipeline import CoattError, Store
@@ -169,6 +170,11 @@ def test_symbols_on_one_line_are_refused():
         read_symbols(Path("a.txt"))
 
 
+def test_an_answer_may_differ_from_its_list_in_case_and_spacing():
+    write_json({"lists.json": {"a.jpg": [[" REST. "], ["Run", "Rest"]]}})
+    assert read_candidates(Path("lists.json"), ["a.jpg"])[0]["a.jpg"].true == ["Rest"]
+
+
 def test_candidate_files_in_every_form(feats):
     ad, texts = "synthetic-000.jpg", ["Buy it", "Rest"]
     expected = answer("coatt", "rank", ad, *texts, "--feats", feats)
@@ -185,6 +191,7 @@ def test_candidate_files_in_every_form(feats):
         '{"x": ["a"]}': "None of the ads",
         '{"x": [1]}': "must be text",
         "{": "not valid JSON",
+        '{"x": [["a"], ["b"]]}': "none of its true",
         '{"x": ["a"], "x": ["b"]}': "twice",
     }.items():
         Path("bad.json").write_text(content)

@@ -1,8 +1,10 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -43,7 +45,12 @@ def checkout():
 def test_dvc_repeats_only_what_has_changed(checkout, networks, ads):
     tiny = {part.replace("_", "-"): path for part, path in networks.items()}
     set_parameters(sample={"count": 30}, extract=tiny, train={"epochs": 2}, evaluate={"folds": 1})
-    assert dvc("repro").count("Running stage") == 5
+    with subprocess.Popen(["dvc", "repro"], env=os.environ | ENVIRONMENT, start_new_session=True) as killed:
+        while not Path("work/feats.shards").exists():
+            assert killed.poll() is None
+            time.sleep(0.05)
+        os.killpg(killed.pid, signal.SIGKILL)
+    assert dvc("repro").count("Running stage") == 4  # the sample was finished
     assert Path("work/report.html").exists() and "ranking.model.top1" in dvc("metrics", "show")
     assert "training-history" in dvc("plots", "show", "--json")
     assert "Running stage" not in dvc("repro")

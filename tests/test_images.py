@@ -2,6 +2,8 @@ import io
 import os
 import shutil
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -109,6 +111,14 @@ def test_unreadable_files_are_skipped_and_listed(ads, extract):
     assert (
         again.exit_code == 1 and "0 stored, 3 reused, 18 skipped" in again.stdout and "Skipped half.jpg" in again.stderr
     )
+
+
+def test_an_image_past_the_limit_is_refused_within_caps_on_memory_and_time(extract):
+    Image.new("1", (13_000, 13_000)).save("bomb.png")  # over 500 MB as RGB
+    command, *words = extract("bomb.png")
+    capped = ["prlimit", f"--data={450 * 2**20}", "--cpu=20", Path(sys.executable).with_name(command), *words]
+    result = subprocess.run(capped, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, capture_output=True, text=True)
+    assert result.returncode == 1 and "more pixels than the limit" in result.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize("files", [[], ["broken.jpg"]])

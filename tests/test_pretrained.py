@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import socket
 import subprocess
 import sys
 
@@ -101,6 +102,11 @@ def test_our_preprocessing_and_kernels_agree_with_transformers(demo):
         ours = Detr(networks["detector"], full)([picture], [torch.zeros(0, 4)])[0]
         assert (theirs.clamp(0, 1) - ours.boxes[0]).abs().amax(1).min() < 0.01
         assert_close(store.read("pooled", [0]), ours.grid.mean((0, 1))[None], 0.99)
+
+
+def test_cached_weights_need_no_network(demo, monkeypatch):
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("it went to the network"))
+    run("coatt", "rank", demo / "sample/synthetic-000.jpg", "I should buy something new", "--preset", "small")
 
 
 @pytest.mark.parametrize("guide", ["your-own-ads.md", "reproduce.md", "api.md"])
