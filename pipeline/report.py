@@ -77,7 +77,8 @@ def write_report(context: Context, out: Path, ads: Chosen, statements: Sequence[
         figures.append(attention_figure(explanation))
         return explanation, figures[-1], said.get(explanation.image, ()), remark
 
-    about = f"Model: {context.trained.model.settings.title}{'' if context.is_trained else ', untrained'}. Ads: {len(ads.rows)}."
+    title = context.trained.model.settings.title + ("" if context.is_trained else ", untrained")
+    about = f"Model: {title}. Ads: {len(ads.rows)}."
     if overview:
         store = context.require_store()
         symbols, examples = _overview(context, ads)

@@ -55,7 +55,12 @@ class Trainer:
         if not self._restore():
             self._close_epoch(0, {})
         with tqdm(
-            desc=f"Training {settings.title}", total=settings.epochs, initial=self.state.epoch - 1, leave=False, delay=1
+            desc=f"Training {settings.title}",
+            total=settings.epochs,
+            initial=self.state.epoch - 1,
+            leave=False,
+            delay=1,
+            disable=None,
         ) as bar:
             while self.state.epoch <= min(settings.epochs, self.state.best_epoch + settings.patience):
                 self.train_epoch()
