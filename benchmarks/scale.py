@@ -5,9 +5,9 @@ python -m benchmarks.scale --ad AD.jpg
 The stores' region arrays are 8 values wide, to spare the disk. Only training reads them here.
 """
 
-import os
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -28,12 +28,17 @@ from .synthetic import record, write_store
 STATEMENT = "I should buy this car because it is safe"
 
 
+# A child's peak starts from its parent's, so a small process stands between the command and this one.
+_MEASURE = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, capture_output=True)
+print(f"{time.perf_counter() - began:.2f} s, {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6:.1f} GB")
+"""
+
+
 def command(*words: object) -> str:
-    began = time.perf_counter()
-    child = subprocess.Popen(list(map(str, words)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, words
-    return f"{time.perf_counter() - began:.2f} s, {usage.ru_maxrss / 1e6:.1f} GB"
+    return subprocess.check_output([sys.executable, "-c", _MEASURE, *map(str, words)], text=True).strip()
 
 
 def warm(work: Callable[[int], object]) -> str:

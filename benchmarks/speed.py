@@ -150,7 +150,7 @@ def prepare(ads: Path, scratch: Path, rows: Sequence[str]) -> float:
 
         write_random_weights("detectron2", scratch / "r101.pkl")
     small = hub.locate("detector", hub.describe("detector", presets.DETECTORS["small"]))
-    model = DetrForObjectDetection(DetrConfig(backbone="resnet101"))
+    model = DetrForObjectDetection(DetrConfig(backbone="resnet101", num_labels=91))
     model.load_state_dict(
         DetrForObjectDetection.from_pretrained(small).state_dict(), strict=False
     )  # the extra blocks stay random

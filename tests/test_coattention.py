@@ -7,6 +7,7 @@ import torch
 
 from coatt.train.coattention import CoAttention, Projection
 from coatt.train.losses import hinge_loss, listwise_loss
+from coatt.train.region_products import sum_regions
 from coatt.train.vse import SentenceLSTM
 
 
@@ -54,6 +55,11 @@ def test_values_and_gradients_follow_the_equations(hops, weighted, suppression):
     torch.testing.assert_close(
         torch.autograd.grad(fused, inputs, direction), torch.autograd.grad(expected, inputs, direction)
     )
+
+
+def test_half_precision_regions_are_summed_in_full_precision():
+    regions, weights = torch.rand(2, 70, 256).bfloat16(), torch.full((2, 70), 1 / 64)
+    torch.testing.assert_close(sum_regions(weights, regions), regions.float().sum(1) / 64, rtol=0.005, atol=0)
 
 
 def test_the_loss_is_equation_6_in_both_directions():

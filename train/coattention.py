@@ -8,6 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from .region_products import match_regions, sum_regions
+
 SUPPRESS_FROM = 0.7
 SUPPRESSED_SCORE = -2.0
 
@@ -15,16 +17,6 @@ SUPPRESSED_SCORE = -2.0
 class Hop(NamedTuple):
     regions: Tensor  # B x R, alpha
     symbols: Tensor | None  # B x K, beta; None where a model attends to regions alone
-
-
-def match_regions(regions: Tensor, query: Tensor) -> Tensor:
-    """B x R products of B x R x C regions, which may be in half precision, with a B x C query."""
-    return (query[:, None].to(regions.dtype) @ regions.mT)[:, 0].to(query.dtype)
-
-
-def sum_regions(weights: Tensor, regions: Tensor) -> Tensor:
-    """B x C sums of B x R x C regions under B x R weights."""
-    return (weights[:, None].to(regions.dtype) @ regions)[:, 0].to(weights.dtype)
 
 
 class Projection(nn.Module):

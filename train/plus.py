@@ -18,10 +18,11 @@ from ..data.ads import Ads, Rows
 from ..data.statements import words
 from ..data.store import Store
 from ..data.symbol_space import SymbolSpace
-from .coattention import Hop, match_regions, sum_regions
+from .coattention import Hop
 from .losses import listwise_loss
 from .printed_words import match_printed
 from .ranker import Ranker, SentenceSource
+from .region_products import match_regions, sum_regions
 from .settings import TrainSettings
 
 # Where training starts, and so the untrained model. docs/models.md says how they were chosen.

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from .coattention import CoAttention, Hop, Projection, sum_regions
+from .coattention import CoAttention, Hop, Projection
+from .region_products import sum_regions
 from .settings import TrainSettings
 
 

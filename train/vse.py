@@ -24,6 +24,7 @@ _MAX_WORDS = 48
 _MAX_VOCABULARY = 50_000
 _STATISTICS_ADS = 256
 _LSTM_CHUNK = 64
+_LONGEST = 12  # statements, which get a chunk of their own since they are far longer than the rest
 _ADS_IN_CACHE = 8
 
 
@@ -52,12 +53,18 @@ class SentenceLSTM(nn.Module):
         padded = np.zeros((len(tokens), lengths.max()), np.int64)
         padded[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(tokens)
         order, place = np.argsort(lengths, kind="stable"), self.words.weight.device
+        chunks = np.array_split(order, -(-len(order) // _LSTM_CHUNK))
+        chunks[-1:] = np.split(chunks[-1], [-_LONGEST] if len(chunks[-1]) > 2 * _LONGEST else [])
+        blocks = [padded[chunk, : lengths[chunk[-1]]] for chunk in chunks]
+        # One look-up for all, since each costs a gradient as large as the whole table.
+        vectors = self.words(torch.from_numpy(np.concatenate(blocks, axis=None)).to(place))
         states = []
-        for chunk in np.array_split(order, -(-len(order) // _LSTM_CHUNK)):
-            embedded = self.dropout(self.words(torch.from_numpy(padded[chunk, : lengths[chunk[-1]]]).to(place)))
+        for chunk, block in zip(chunks, vectors.split([block.size for block in blocks]), strict=True):
+            embedded = self.dropout(block.view(len(chunk), -1, vectors.shape[1]))
             with torch.autocast(place.type, dtype, enabled=dtype == torch.bfloat16):
                 outputs = self.lstm(embedded)[0]
-            states.append(outputs[np.arange(len(chunk)), lengths[chunk] - 1].to(embedded.dtype))
+            last = torch.from_numpy(lengths[chunk] - 1).to(place)[:, None, None]
+            states.append(outputs.take_along_dim(last, 1)[:, 0].to(embedded.dtype))
         return torch.cat(states)[np.argsort(order)]
 
 
