@@ -34,13 +34,14 @@ PRELOADED = [
 def run_until(words, folder, cache, moment, signal_number, moments):
     """In a child process. With no moment, it lists for each one whether a file was being published."""
     os.chdir(folder)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs start out ignoring it
     os.environ["COATT_CACHE"] = cache
     shard_job.SHARD_ROWS, loop.SAVE_SECONDS = 1, 0
     publishing = []
 
     def step(frame, event, _):
         watched = event == "return" and frame.f_globals.get("__name__", "").startswith(WATCHED)
-        if watched and not frame.f_code.co_name.startswith("<"):
+        if watched and not frame.f_code.co_name.startswith(("<", "checksum")):  # those would crowd out the rest
             publishing.append(
                 frame.f_code.co_name in ("publishing", "publish", "_map_shards", "reserve", "write_shard")
             )
