@@ -51,6 +51,8 @@ class TextReader:
         self.find_lines = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
         self.pixels = record["pixels"]
         self._requests = threading.local()
+        # OpenVINO's binding sets itself up on its first call, and deadlocks if two threads make that call at once.
+        self._run("rec", np.zeros((_LINE_HEIGHT, _WIDTH_STEP, 3), np.uint8), _WIDTH_STEP)
 
     def _run(self, part: str, bgr: np.ndarray, width: int) -> np.ndarray:
         """The network's output, valid until this thread's next call. The input is padded to `width`."""

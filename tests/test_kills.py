@@ -62,7 +62,8 @@ def in_child(words, moment=None, signal_number=signal.SIGKILL):
         target=run_until, args=(words, os.getcwd(), os.environ["COATT_CACHE"], moment, signal_number, "moments.json")
     )
     child.start()
-    child.join()
+    child.join(180)
+    child.kill()  # a hung child fails its test instead of stalling the run
     return child.exitcode
 
 
