@@ -13,8 +13,8 @@ stages:
     deps:
       - ${extract.images}
       - extract
-      - pipeline/extraction.py
-      - pipeline/text_side.py
+      - pipeline/stages/extraction.py
+      - pipeline/stages/text_side.py
     outs:
       - ${out}/feats.h5: { cache: false, persist: true }
       - ${out}/feats.shards: { cache: false, persist: true }
@@ -24,7 +24,7 @@ stages:
     deps:
       - ${out}/feats.h5
       - train
-      - pipeline/training.py
+      - pipeline/stages/training.py
     outs:
       - ${out}/model: { cache: false, persist: true }
 
@@ -33,8 +33,7 @@ stages:
     deps:
       - ${out}/feats.h5
       - train
-      - pipeline/evaluation.py
-      - pipeline/held_out.py
+      - pipeline/measure
     metrics:
       - ${out}/metrics.json: { cache: false }
 
@@ -43,9 +42,7 @@ stages:
     deps:
       - ${out}/feats.h5
       - ${out}/model
-      - pipeline/figures.py
-      - pipeline/report.html
-      - pipeline/report.py
+      - pipeline/output
     outs:
       - ${out}/report.html: { cache: false }
       - ${out}/report-figures: { cache: false }

@@ -11,15 +11,15 @@ import click
 import numpy as np
 import torch
 
-from coatt.data.candidates import Candidates, read_candidates
 from coatt.data.device import pick_device
-from coatt.data.splits import FOLDS
-from coatt.data.statements import tidy
-from coatt.data.store import Store
+from coatt.data.labels.candidates import Candidates, read_candidates
+from coatt.data.labels.splits import FOLDS
+from coatt.data.labels.statements import tidy
+from coatt.data.store.reader import Store
+from coatt.extract.encoders.sentence_embedder import Sentences
 from coatt.pipeline import Coatt
-from coatt.pipeline.evaluation import test_rows
-from coatt.pipeline.held_out import ENCODER, RankResults, paired_figures, true_marks
-from coatt.pipeline.sentences import Sentences
+from coatt.pipeline.measure.evaluation import test_rows
+from coatt.pipeline.measure.ranks import ENCODER, RankResults, paired_figures, true_marks
 from coatt.train.fitting import Folds, fit
 from coatt.train.metrics import mean_interval, rank_figures, true_ranks
 from coatt.train.settings import CUES, TrainSettings

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from coatt.data.statements import words
-from coatt.data.store import Store
+from coatt.data.labels.statements import words
+from coatt.data.store.reader import Store
 
 
 class Rows(torch.utils.data.Dataset[Any]):

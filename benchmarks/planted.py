@@ -11,10 +11,10 @@ import click
 import numpy as np
 import torch
 
-from coatt.data.candidates import PROTOCOLS, NegativePool
-from coatt.data.store import Store
-from coatt.pipeline.held_out import RankResults, paired_figures
-from coatt.pipeline.sentences import Sentences
+from coatt.data.labels.candidates import PROTOCOLS, NegativePool
+from coatt.data.store.reader import Store
+from coatt.extract.encoders.sentence_embedder import Sentences
+from coatt.pipeline.measure.ranks import RankResults, paired_figures
 from coatt.train.fitting import Folds, fit
 from coatt.train.metrics import rank_figures
 from coatt.train.settings import TrainSettings

@@ -16,12 +16,12 @@ from pathlib import Path
 import click
 import numpy as np
 
-from coatt.data.annotations import Annotations
+from coatt.data.codes.coder import unit
 from coatt.data.files import checksum
-from coatt.data.shards import BOXES, Record
-from coatt.data.symbol_space import unit
+from coatt.data.labels.annotations import Annotations
+from coatt.data.store.shards import BOXES, Record
 from coatt.pipeline import Coatt, NetworkChoice, Store, extract_features
-from coatt.pipeline.text_side import gather
+from coatt.pipeline.stages.text_side import gather
 
 from .synthetic import record, write_store
 

@@ -21,21 +21,22 @@ from typing import Any
 import click
 import torch
 
-from coatt.data.annotation_files import read_annotations
 from coatt.data.device import pick_device
 from coatt.data.files import file_checksum
-from coatt.data.images import is_image_name, walk
-from coatt.data.statements import tidy
-from coatt.data.store import Store
-from coatt.extract import detectron_files, presets
-from coatt.extract.shard_job import Job, run_job
-from coatt.extract.workers import Workers
-from coatt.pipeline.ad_source import open_image
-from coatt.pipeline.sentences import Sentences
+from coatt.data.labels.annotation_files import read_annotations
+from coatt.data.labels.statements import tidy
+from coatt.data.pictures.decoding import is_image_name, walk
+from coatt.data.store.reader import Store
+from coatt.extract import presets
+from coatt.extract.encoders.sentence_embedder import Sentences
+from coatt.extract.jobs.shard_job import Job, run_job
+from coatt.extract.jobs.workers import Workers
+from coatt.extract.regions import detectron_files
+from coatt.pipeline.ask.ad_source import open_image
 from coatt.train.fitting import Folds
 from coatt.train.loop import State, Trainer
+from coatt.train.models.vse import Vse
 from coatt.train.settings import TrainSettings
-from coatt.train.vse import Vse
 
 from .plain_trainer import PlainTrainer
 from .synthetic import PAPER_ADS, planted_task
@@ -70,7 +71,7 @@ def stock_regions(ads: Path, scratch: Path) -> float:
 
 
 def our_regions(ads: Path, scratch: Path) -> float:
-    from coatt.extract.detectron import Detectron
+    from coatt.extract.regions.detectron import Detectron
 
     from .stock_detectron import Stock
 

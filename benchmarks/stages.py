@@ -13,13 +13,13 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from coatt.data.device import Device, pick_device
-from coatt.extract.boxes import WINDOWS
-from coatt.extract.detr import Detr
-from coatt.extract.ocr import TextReader
+from coatt.extract.encoders.minilm import CaptionEncoder
+from coatt.extract.encoders.ocr import TextReader
+from coatt.extract.encoders.siglip import ImageEncoder
 from coatt.extract.presets import NetworkChoice
-from coatt.extract.sentences import CaptionEncoder
-from coatt.extract.siglip import ImageEncoder
-from coatt.pipeline.ad_source import open_image
+from coatt.extract.regions.boxes import WINDOWS
+from coatt.extract.regions.detr import Detr
+from coatt.pipeline.ask.ad_source import open_image
 
 from .speed import pictures, seconds_each
 

@@ -11,7 +11,7 @@ from detectron2.data.transforms import ResizeShortestEdge
 from detectron2.modeling import build_model
 from PIL import Image
 
-from coatt.extract.detectron_files import read_config
+from coatt.extract.regions.detectron_files import read_config
 
 
 def write_random_weights(config_name: str, path: Path, seed: int = 0) -> None:

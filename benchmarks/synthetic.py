@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from coatt.data.annotations import Annotations
-from coatt.data.index import Entry, TextSide, write_index
-from coatt.data.shards import BOXES, MAX_LINES, Record, shard_folder, write_shard
-from coatt.data.symbol_space import SymbolSpace, unit
-from coatt.data.symbols import DEFAULT_SYMBOLS
+from coatt.data.codes.coder import SymbolSpace, unit
+from coatt.data.codes.symbols import DEFAULT_SYMBOLS
+from coatt.data.labels.annotations import Annotations
+from coatt.data.store.index import Entry, TextSide, write_index
+from coatt.data.store.shards import BOXES, MAX_LINES, Record, shard_folder, write_shard
 
 PAPER_ADS = 13_938
 SHARD_ROWS = 256

@@ -12,14 +12,14 @@ from PIL import Image
 
 from ..data.device import Device, pick_device
 from ..data.errors import CoattError
-from ..data.lookalikes import look_hash
-from ..data.networks import Networks
-from ..data.shards import MAX_LINES, Record
-from ..data.statements import tidy
-from .ocr import Printed, TextReader
-from .sentences import TextEncoder
-from .siglip import ImageEncoder
-from .workers import Workers
+from ..data.labels.statements import tidy
+from ..data.pictures.lookalikes import look_hash
+from ..data.store.networks import Networks
+from ..data.store.shards import MAX_LINES, Record
+from .encoders.minilm import TextEncoder
+from .encoders.ocr import Printed, TextReader
+from .encoders.siglip import ImageEncoder
+from .jobs.workers import Workers
 
 log = logging.getLogger(__name__)
 _GPU_BATCH = 8
@@ -28,13 +28,13 @@ _HALF_MAX = float(np.finfo(np.float16).max)
 
 def load_detector(record: Any, device: Device) -> Any:
     if record["kind"] == "detectron2":
-        from .detectron_files import require_detectron2
+        from .regions.detectron_files import require_detectron2
 
         require_detectron2()
-        from .detectron import Detectron
+        from .regions.detectron import Detectron
 
         return Detectron(record, device)
-    from .detr import Detr
+    from .regions.detr import Detr
 
     return Detr(record, device)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..data.errors import CoattError
-from ..data.word_vectors import WordVectors, load_word_vectors
+from ..data.text.word_vectors import WordVectors, load_word_vectors
 from . import hub
 
 DETECTORS = {"default": "facebook/detr-resnet-101", "small": "facebook/detr-resnet-50"}
@@ -44,7 +44,7 @@ class NetworkChoice:
     def _detector(self) -> dict[str, Any]:
         name = self.detector or DETECTORS[self.preset]
         if name == "detectron2" or name.endswith((".yaml", ".yml")):
-            from . import detectron_files
+            from .regions import detectron_files
 
             return {"kind": "detectron2"} | detectron_files.describe(name, self.weights)
         if self.weights:

@@ -8,31 +8,31 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..data.errors import CoattError
-    from ..data.store import Store
+    from ..data.store.reader import Store
     from ..extract.presets import NetworkChoice
     from ..train.dataset import AdDataset
     from ..train.settings import TrainSettings
-    from .analyst import Coatt
-    from .evaluation import evaluate
-    from .export import save_table
-    from .extraction import extract_features
-    from .inspection import inspect
-    from .reproduction import reproduce
-    from .training import train
+    from .ask.coatt import Coatt
+    from .measure.evaluation import evaluate
+    from .measure.reproduction import reproduce
+    from .output.tables import save_table
+    from .stages.extraction import extract_features
+    from .stages.inspection import inspect
+    from .stages.training import train
 
 _HOMES = {
     "AdDataset": "..train.dataset",
-    "Coatt": ".analyst",
+    "Coatt": ".ask.coatt",
     "CoattError": "..data.errors",
     "NetworkChoice": "..extract.presets",
-    "Store": "..data.store",
+    "Store": "..data.store.reader",
     "TrainSettings": "..train.settings",
-    "evaluate": ".evaluation",
-    "extract_features": ".extraction",
-    "inspect": ".inspection",
-    "reproduce": ".reproduction",
-    "save_table": ".export",
-    "train": ".training",
+    "evaluate": ".measure.evaluation",
+    "extract_features": ".stages.extraction",
+    "inspect": ".stages.inspection",
+    "reproduce": ".measure.reproduction",
+    "save_table": ".output.tables",
+    "train": ".stages.training",
 }
 __all__ = [
     "AdDataset", "Coatt", "CoattError", "NetworkChoice", "Store", "TrainSettings",

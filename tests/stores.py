@@ -4,7 +4,7 @@ import h5py
 import numpy as np
 
 from coatt.data.files import stream_checksum
-from coatt.data.index import HEADER_BYTES, MARK
+from coatt.data.store.index import HEADER_BYTES, MARK
 
 _BOOKKEEPING = {"image_stamps", "locations", "shard_names", "shard_sizes"}
 

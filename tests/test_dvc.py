@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from coatt.pipeline import Store
-from coatt.pipeline.reproduction import ROWS
+from coatt.pipeline.measure.reproduction import ROWS
 
 from .conftest import ROOT
 

@@ -16,11 +16,11 @@ from PIL import Image
 
 from coatt.data.device import Device
 from coatt.extract import hub
-from coatt.extract.detr import Detr
+from coatt.extract.encoders.minilm import CaptionEncoder, TextEncoder
+from coatt.extract.encoders.sentence_embedder import Sentences
 from coatt.extract.pixels import bucket_size
-from coatt.extract.sentences import CaptionEncoder, TextEncoder
+from coatt.extract.regions.detr import Detr
 from coatt.pipeline import Coatt, Store
-from coatt.pipeline.sentences import Sentences
 
 from .conftest import ROOT, run
 

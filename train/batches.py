@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..data.statements import identity
-from ..data.store import Store
+from ..data.labels.statements import identity
+from ..data.store.reader import Store
 
 _MOST_STATEMENTS = 10  # of one ad in one batch
 

@@ -18,14 +18,14 @@ from torch import Tensor
 
 from ..data.errors import CoattError
 from ..data.files import checksum, publish, require_inside
-from ..data.lookalikes import first_lookalikes
-from ..data.networks import Networks, difference
-from ..data.store import Store
+from ..data.pictures.lookalikes import first_lookalikes
+from ..data.store.networks import Networks, difference
+from ..data.store.reader import Store
 from ..data.tables import read_json
-from .plus import Plus
-from .ranker import Ranker, SentenceSource
+from .models.plus import Plus
+from .models.ranker import Ranker, SentenceSource
+from .models.vse import Vse
 from .settings import PLUS, TrainSettings
-from .vse import Vse
 
 FORMAT_VERSION = 1
 DESCRIPTION = "model.json"

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from ..data.errors import CoattError
-from ..data.store import Store
+from ..data.store.reader import Store
 
 
 class AdDataset(torch.utils.data.Dataset[dict[str, Any]]):

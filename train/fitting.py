@@ -9,11 +9,11 @@ import torch
 
 from ..data.errors import CoattError
 from ..data.files import checksum
-from ..data.splits import Split, buckets, split
-from ..data.store import Store
+from ..data.labels.splits import Split, buckets, split
+from ..data.store.reader import Store
 from .checkpoint import Trained, model_class
 from .loop import Trainer
-from .ranker import SentenceSource
+from .models.ranker import SentenceSource
 from .settings import PLUS, TrainSettings
 
 LEAST_TRAINING_ADS, LEAST_VALIDATION_ADS = 6, 2

@@ -16,11 +16,11 @@ from tqdm import tqdm
 
 from ..data.errors import CoattError
 from ..data.files import publish, require_inside
-from ..data.splits import Split
-from ..data.store import Store
+from ..data.labels.splits import Split
+from ..data.store.reader import Store
 from .batches import Batch, batches
 from .checkpoint import tensor_bytes
-from .ranker import Ranker
+from .models.ranker import Ranker
 
 log = logging.getLogger(__name__)
 SAVE_SECONDS = 30

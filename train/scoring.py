@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from ..data.ads import Ads, Rows
 from ..data.errors import CoattError
-from .ranker import Ranker
+from ..data.store.ads import Ads, Rows
+from .models.ranker import Ranker
 
 _ADS, _STATEMENTS = 128, 8192
 

@@ -55,7 +55,7 @@ def sample(out: Path, count: int, seed: int) -> None:
 @click.option("--count", type=click.IntRange(30, 100_000), default=120, show_default=True, help="How many ads.")
 def demo(out: Path, count: int) -> None:
     """Draw synthetic ads, then extract, train, evaluate and explain, with the small preset."""
-    from ..demo import run_demo
+    from ..stages.demo import run_demo
 
     measure.print_figures(run_demo(out, count))
     click.echo(plain(f"These ads are synthetic, so the figures only show that it runs. Open {out / 'report.html'}"))

@@ -72,7 +72,7 @@ def rank(words: tuple[str, ...], candidates: Path | None, bank: Path | None, top
 
     Given no statements, it offers the best from --bank, or from the model's training statements.
     """
-    from ...data.images import is_image_name
+    from ...data.pictures.decoding import is_image_name
 
     def is_file(word: str) -> bool:  # a PDF, say, must be refused and not ranked as a statement
         return is_image_name(word) or ("." in word and os.path.isfile(word))
@@ -114,7 +114,7 @@ def symbols(
 
     --json and --out give every score, unless --top is set. --bank adds each ad's best statement.
     """
-    from ...data.symbols import read_symbols
+    from ...data.codes.symbols import read_symbols
 
     coatt, own = _open(arguments), [*names, *(read_symbols(listed) if listed else ())]
     printing = not arguments["out"] and not arguments["as_json"]
@@ -181,6 +181,6 @@ def explain(
 @click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free one from 7860.")
 def serve(port: int | None, **arguments: Any) -> None:
     """Open a page, on this machine alone, to try ads and to search a store."""
-    from ..web import serve
+    from ..output.web import serve
 
     serve(_open(arguments), port)

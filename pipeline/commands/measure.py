@@ -111,6 +111,6 @@ def reproduce(feats: Path, out: Path, as_json: bool, **arguments: Any) -> None:
 @click.option("--mirror", metavar="URL", help="Take every file, by its own name, from below this address.")
 def download(out: Path, mirror: str | None) -> None:
     """Fetch the Pitt Image Ads data set (about 12 GB) and GloVe. It can be stopped and resumed."""
-    from ...data.pitt_release import download_release
+    from ...data.labels.pitt_release import download_release
 
     download_release(out, mirror)

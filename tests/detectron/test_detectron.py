@@ -11,8 +11,8 @@ from PIL import Image
 
 from benchmarks.stock_detectron import Stock, write_random_weights
 from coatt.data.device import Device
-from coatt.extract import detectron_files
-from coatt.extract.detectron import Detectron
+from coatt.extract.regions import detectron_files
+from coatt.extract.regions.detectron import Detectron
 from coatt.pipeline import Store
 
 from ..conftest import answer, refusal, run

@@ -1,0 +1,1 @@
+"""Codes that an ad may carry, such as symbols, and the coder that scores them."""

@@ -1,0 +1,1 @@
+"""What people said about ads: annotations, the ads that they belong to, candidate lists and splits."""

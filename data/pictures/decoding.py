@@ -1,0 +1,111 @@
+"""Find image files, and read each as a viewer would show it."""
+
+import io
+import os
+import stat
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from ..errors import CoattError
+
+MAX_PIXELS = 120_000_000
+MAX_BYTES = 256 * 2**20
+LONGEST_SIDE = 1344  # no network looks at more
+FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
+# HEIC cannot be read, but is looked for so that such ads are listed as skipped.
+SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif", ".heic"}
+
+
+class UnreadableImage(CoattError):
+    """The message is the reason alone; the caller knows the file."""
+
+
+def walk(folder: Path | str, prefix: str = "", above: frozenset[tuple[int, int]] = frozenset()) -> Iterator[str]:
+    """Relative paths of the files below `folder`, less hidden ones and links that loop."""
+    status = os.stat(folder)
+    here = (status.st_dev, status.st_ino)
+    if here in above:
+        return
+    for entry in list(os.scandir(folder)):
+        if entry.name.startswith(".") or entry.name == "__MACOSX":
+            continue
+        try:
+            is_folder = entry.is_dir()
+        except OSError:  # a link to itself
+            continue
+        if is_folder:
+            yield from walk(entry.path, f"{prefix}{entry.name}/", above | {here})
+        else:
+            yield prefix + entry.name
+
+
+def is_image_name(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in SUFFIXES
+
+
+def file_stamp(path: Path | str) -> tuple[int, int, int]:
+    """Size and times, which change whenever the content may have."""
+    try:
+        status = os.stat(path)
+    except OSError as error:
+        raise UnreadableImage(error.strerror) from error
+    if not stat.S_ISREG(status.st_mode):
+        raise UnreadableImage("not a regular file")
+    if status.st_size > MAX_BYTES:
+        raise UnreadableImage(f"larger than the limit of {MAX_BYTES // 2**20} MB")
+    if not status.st_size:
+        raise UnreadableImage("empty file")
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def read_bytes(path: Path) -> bytes:
+    file_stamp(path)
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableImage(error.strerror) from error
+
+
+def decode(content: bytes) -> Image.Image:
+    """The upright RGB picture, on white, with no side above LONGEST_SIDE."""
+    too_large = f"more pixels than the limit of {MAX_PIXELS:,}"
+    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # we check the size
+    try:
+        image = Image.open(io.BytesIO(content), formats=FORMATS)
+        if image.width * image.height > MAX_PIXELS:
+            raise UnreadableImage(too_large)
+        shrink = max(max(image.size) / LONGEST_SIDE, 1)
+        image.draft(None, (max(1, int(image.width / shrink)), max(1, int(image.height / shrink))))
+        ImageOps.exif_transpose(image, in_place=True)
+        picture = _as_rgb(image)
+        picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+    except Image.DecompressionBombError:
+        raise UnreadableImage(too_large) from None
+    except UnidentifiedImageError:
+        raise UnreadableImage(f"not an image in one of the formats {', '.join(FORMATS)}") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # what Pillow's decoders raise
+        raise UnreadableImage(f"damaged image: {error}") from error
+    return picture
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I") or image.mode == "F":  # convert() would clip these, not scale them
+        values = np.asarray(image)
+        grey = values.clip(0, 1) * 255 if image.mode == "F" else values.clip(0, 65535) >> 8
+        return Image.fromarray(grey.astype(np.uint8)).convert("RGB")
+    if image.has_transparency_data:
+        layer = image.convert("RGBA")
+        ground = Image.new("RGB", image.size, "white")
+        ground.paste(layer, mask=layer)
+        return ground
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        try:
+            srgb = ImageCms.createProfile("sRGB")
+            return ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
+        except ImageCms.PyCMSError:  # viewers ignore a profile that does not fit
+            pass
+    return image if image.mode == "RGB" else image.convert("RGB")

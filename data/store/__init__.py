@@ -1,0 +1,1 @@
+"""The feature store: its parts, its shards and index, and its reader."""

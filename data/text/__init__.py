@@ -1,0 +1,1 @@
+"""Vectors for text: sentences with their cache, and words."""

@@ -1,0 +1,1 @@
+"""The networks that read pictures and text: SigLIP, MiniLM and the OCR."""

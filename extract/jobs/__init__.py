@@ -1,0 +1,1 @@
+"""Running the extractor over many files: in threads, or on a Ray cluster."""

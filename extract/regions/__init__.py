@@ -1,0 +1,1 @@
+"""An ad's 70 boxes and their features, from DETR or detectron2."""

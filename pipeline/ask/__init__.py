@@ -1,0 +1,1 @@
+"""Questions about ads: `Coatt`, and a module for each kind of question."""

@@ -1,0 +1,60 @@
+"""Why a model ranked an ad's statements as it did."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from PIL import Image
+
+from ...data.store.ads import Ads
+from .resources import Context
+
+_SHOWN_STATEMENTS = 8
+
+
+@dataclass(frozen=True)
+class Explanation:
+    image: str
+    picture: Image.Image | None  # None if the file is gone or has changed
+    boxes: np.ndarray  # of the regions that were attended to, from 0 to 1
+    regions: list[np.ndarray]  # each hop's weight for each box
+    attended_symbols: list[pd.Series]  # each hop's weight for each symbol; empty for the paper's baselines
+    symbols: pd.Series  # the ad's scores, strongest first
+    symbol_boxes: dict[str, np.ndarray]  # the region that each is tied to
+    printed_text: list[str]
+    statements: pd.DataFrame  # the best ones: statement, score, and each cue's part of the score
+    typical: pd.Series  # each cue's mean over all the statements
+
+
+@torch.no_grad()
+def explain_ad(context: Context, ads: Ads, row: int, statements: Sequence[str]) -> Explanation:
+    model = context.trained.model
+    seen, names = model.look(ads, [row]), model.symbols.names
+    boxes = ads.read("boxes", [row])[0]
+    table, typical = pd.DataFrame({"statement": [], "score": []}), pd.Series(dtype=float)
+    if statements:
+        cues = pd.DataFrame({name: part[0].cpu().numpy() for name, part in model.cues(seen, statements).items()})
+        table = pd.concat([pd.DataFrame({"statement": statements, "score": cues.sum(axis=1)}), cues], axis=1)
+        table, typical = table.nlargest(_SHOWN_STATEMENTS, "score"), cues.mean()
+    weights = [hop.regions[0].cpu().numpy() for hop in seen.hops]
+    return Explanation(
+        image=ads.ids[row],
+        picture=context.picture(ads, row),
+        boxes=_grid_cells(len(weights[0])) if model.settings.variant == "vse-att" else boxes,
+        regions=weights,
+        attended_symbols=[
+            pd.Series(hop.symbols[0].cpu().numpy(), names) for hop in seen.hops if hop.symbols is not None
+        ],
+        symbols=pd.Series(model.symbols.scores(ads, [row])[0], names).sort_values(ascending=False),
+        symbol_boxes=dict(zip(names, boxes[model.symbols.regions(ads, row)], strict=True)),
+        printed_text=ads.printed(row).splitlines(),
+        statements=table,
+        typical=typical,
+    )
+
+
+def _grid_cells(count: int) -> np.ndarray:
+    side = round(count**0.5)
+    return np.array([(x, y, x + 1, y + 1) for y in range(side) for x in range(side)]) / side

@@ -1,0 +1,1 @@
+"""Results as people get them: tables, files, figures, the report and the web page."""

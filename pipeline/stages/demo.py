@@ -1,0 +1,22 @@
+"""The stages of dvc.yaml in one call, for those who have coatt installed but no checkout."""
+
+from pathlib import Path
+from typing import Any
+
+from ...data.sample import draw_sample
+from ...extract.presets import NetworkChoice
+from ..ask.coatt import Coatt
+from ..measure.evaluation import evaluate
+from .extraction import extract_features
+from .training import train
+
+
+def run_demo(out: Path, count: int) -> dict[str, Any]:
+    """Gives the figures of the evaluation."""
+    ads, feats, model = out / "sample", out / "feats.h5", out / "model"
+    draw_sample(ads, count, seed=0)
+    extract_features(ads, feats, NetworkChoice("small"))
+    train(feats, model)
+    figures = evaluate(feats, folds=5, protocol="challenge").figures
+    Coatt(feats, model).report(out / "report.html")
+    return figures

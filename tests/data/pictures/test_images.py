@@ -1,0 +1,148 @@
+import io
+import os
+import shutil
+import struct
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from coatt.data.pictures import decoding as images
+from coatt.pipeline import Store
+
+from ...conftest import answer, invoke, refusal, run
+
+
+def lettering(mode="RGB", ground="white", size=(400, 200)):
+    image = Image.new(mode, size, ground)
+    ImageDraw.Draw(image).text((30, 30), "FRESH MILK", "black", ImageFont.load_default(56))
+    return image
+
+
+def png_header(width, height):
+    def chunk(kind, body):
+        return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+    return (
+        b"\x89PNG\r\n\x1a\n"
+        + chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0))
+        + chunk(b"IDAT", b"")
+    )
+
+
+def test_every_mode_and_format_is_read_as_a_viewer_shows_it(extract):
+    Path("ads").mkdir()
+    ad, exif = lettering(), Image.Exif()
+    for mode, name in {"L": "grey.jpg", "1": "bit.png", "P": "palette.png", "CMYK": "cmyk.jpg"}.items():
+        ad.convert(mode, dither=Image.Dither.NONE).save(f"ads/{name}")
+    for name in ("plain.png", "a.webp", "a.avif", "a.tiff", "a.bmp", "AD.JPG"):
+        ad.save(f"ads/{name}")
+    ad.save("ads/png.jpg", "PNG")
+    ad.save("ads/moving.gif", save_all=True, append_images=[Image.new("RGB", ad.size)])
+    Image.fromarray(np.asarray(ad.convert("L")).astype(np.uint16) * 255 + 300).save("ads/deep.png")
+    lettering("RGBA", (0, 0, 0, 0)).save("ads/clear.png")
+    exif[0x0112] = 6
+    ad.rotate(90, expand=True).save("ads/turned.jpg", exif=exif)
+
+    assert answer(*extract("ads"))["stored"] == 15
+    store = Store("feats.h5")
+    for row, name in enumerate(store.ids):
+        picture = images.decode(Path("ads", name).read_bytes())
+        assert np.abs(np.asarray(picture, int) - np.asarray(ad)).mean() < 3, name
+        assert store.printed(row) == "FRESH MILK", name
+        np.testing.assert_allclose(store.read("printed_boxes", [row])[0, 0], [0.07, 0.2, 0.83, 0.44], atol=0.07)
+
+
+def test_any_shape_gives_70_distinct_boxes_and_finite_features(extract):
+    Path("ads").mkdir()
+    for size in [(728, 90), (8, 8), (1, 3000), (3000, 1), (1, 1), (500, 500), (8000, 8000)]:
+        Image.new("RGB", size, "white").save(f"ads/{size}.jpg")
+    run(*extract("ads"))
+    store = Store("feats.h5")
+    assert len(store) == 7
+    for boxes in store.read("boxes", range(7)):
+        assert len(np.unique(boxes, axis=0)) == 70 and (boxes[:, 2:] > boxes[:, :2]).all()
+        assert boxes.min() >= 0 and boxes.max() <= 1
+    for name in ("features", "region_embeddings", "symbol_scores"):
+        assert np.isfinite(store.read(name, range(7))).all()
+
+
+def test_ids_are_kept_as_typed_and_clutter_is_passed_over(ads, extract):
+    names = ["0/1.jpg", "1/1.jpg", "ad.v1.jpg", "ad.v2.jpg", "my ad.jpg", "広告.jpg"]
+    for name in [*names, "__MACOSX/a.jpg", "._a.jpg", ".DS_Store"]:
+        (ads / name).parent.mkdir(exist_ok=True)
+        shutil.copy(ads / "a.jpg", ads / name)
+    os.symlink("..", "ads/0/up")
+    os.symlink("self.jpg", "ads/self.jpg")
+    assert answer(*extract(ads, "100%.h5"))["skipped"] == {}
+    assert Store("100%.h5").ids == sorted([*names, "a.jpg", "b.jpg", "c.jpg"])
+
+
+def test_unreadable_files_are_skipped_and_listed(ads, extract):
+    whole = (ads / "a.jpg").read_bytes()
+    bad = {
+        "empty.jpg": b"",
+        "half.jpg": whole[: len(whole) // 2],
+        "huge.png": png_header(12_000, 12_000),
+        "vast.png": png_header(10**5, 10**5),
+    }
+    for name, content in (bad | {f"page{at}.jpg": b"<html>%d" % at for at in range(12)}).items():
+        (ads / name).write_bytes(content)
+    with open(ads / "long.jpg", "wb") as stream:
+        stream.truncate(images.MAX_BYTES + 1)
+    os.mkfifo(ads / "pipe.jpg")
+
+    result = answer(*extract(ads))
+    assert (result["stored"], result["reused"], len(result["skipped"])) == (3, 0, 18)
+    reasons = {
+        "empty.jpg": "empty",
+        "half.jpg": "damaged",
+        "huge.png": "pixels",
+        "vast.png": "pixels",
+        "page3.jpg": "not an image",
+        "long.jpg": "256 MB",
+    }
+    assert all(reason in result["skipped"][name] for name, reason in reasons.items())
+    again = invoke(*extract(ads, "feats.h5", "--strict"))
+    assert (
+        again.exit_code == 1 and "0 stored, 3 reused, 18 skipped" in again.stdout and "Skipped half.jpg" in again.stderr
+    )
+
+
+def test_an_image_past_the_limit_is_refused_within_caps_on_memory_and_time(extract):
+    Image.new("1", (13_000, 13_000)).save("bomb.png")  # over 500 MB as RGB
+    command, *words = extract("bomb.png")
+    capped = ["prlimit", f"--data={450 * 2**20}", "--cpu=20", Path(sys.executable).with_name(command), *words]
+    result = subprocess.run(capped, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, capture_output=True, text=True)
+    assert result.returncode == 1 and "more pixels than the limit" in result.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("files", [[], ["broken.jpg"]])
+def test_no_readable_image_leaves_no_store(extract, files):
+    Path("ads").mkdir()
+    for name in files:
+        Path("ads", name).write_text("no")
+    assert "image in ads" in refusal(*extract("ads"))
+    assert os.listdir() == ["ads"]
+
+
+def test_an_ad_gives_the_same_alone_in_a_batch_and_through_rank(ads, extract, feats, sample):
+    run(*extract(ads / "b.jpg", "one.h5"))
+    alone, many = Store("one.h5"), Store(feats)
+    assert alone.ids == ["b.jpg"]
+    for name in ("boxes", "features", "region_embeddings", "printed_embedding", "symbol_scores"):
+        np.testing.assert_allclose(alone.read(name, [0]), many.read(name, [1]), atol=1e-4)
+    statements = ["I should buy this car", "I should rest"]
+    from_file = answer("coatt", "rank", ads / "b.jpg", *statements, "--feats", feats)["ads/b.jpg"]
+    assert from_file == pytest.approx(
+        answer("coatt", "rank", *statements, "--feats", feats)["synthetic-001.jpg"], abs=1e-3
+    )
+
+
+def test_a_large_jpeg_is_decoded_small():
+    Image.new("RGB", (6000, 3000), "red").save(content := io.BytesIO(), "JPEG")
+    assert images.decode(content.getvalue()).size == (1344, 672)

@@ -1,0 +1,155 @@
+"""Our fast paths against the libraries' own, and how networks are fetched and run."""
+
+import os
+import shutil
+import subprocess
+import sys
+import threading
+import zipfile
+from pathlib import Path
+
+import huggingface_hub
+import numpy as np
+import pytest
+import torch
+import torchvision
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from coatt.data.codes.symbols import DEFAULT_SYMBOLS
+from coatt.data.device import Device, pick_device
+from coatt.extract import hub
+from coatt.extract.extractor import Extractor
+from coatt.extract.pixels import normalised
+from coatt.extract.regions.boxes import WINDOWS, choose_boxes
+from coatt.extract.regions.detr import Detr
+from coatt.extract.regions.roi import covered, roi_align
+from coatt.pipeline import NetworkChoice, Store
+from coatt.train.heads.grounding import overlaps
+
+from .. import tiny_networks
+from ..conftest import refusal, run
+
+corners = st.lists(st.integers(0, 100), min_size=2, max_size=2, unique=True).map(sorted)
+boxes = st.lists(st.tuples(corners, corners), max_size=30).map(
+    lambda pairs: torch.tensor(pairs).view(-1, 2, 2).mT.flatten(1) / 100
+)
+
+
+@given(boxes, boxes)
+def test_there_are_always_70_distinct_boxes(objects, lines):
+    chosen = choose_boxes(torch.cat([objects, objects, WINDOWS[:2]]), torch.linspace(1, 0, 2 * len(objects) + 2), lines)
+    assert len(chosen) == len(chosen.unique(dim=0)) == 70
+    assert chosen.min() >= 0 and chosen.max() <= 1 and (chosen[:, 2:] > chosen[:, :2]).all()
+
+
+@given(boxes.filter(len), st.sampled_from([(1, 1), (7, 1), (14, 2)]))
+def test_box_geometry_agrees_with_torchvision(shares, pooling):
+    features, cells = torch.randn(3, 19, 33, generator=torch.manual_seed(0)), shares * torch.tensor([33, 19] * 2)
+    expected = torchvision.ops.roi_align(features[None], [cells], pooling[0], aligned=True)[
+        ..., :: pooling[1], :: pooling[1]
+    ]
+    torch.testing.assert_close(roi_align(features, cells, *pooling), expected, atol=1e-4, rtol=0)
+    torch.testing.assert_close(overlaps(shares, shares), torchvision.ops.box_iou(shares, shares))
+    torch.testing.assert_close(covered(shares, 6).mean(1), torchvision.ops.box_area(shares))
+
+
+@pytest.fixture(scope="module")
+def resnet_101(tmp_path_factory):
+    tiny_networks.detr(folder := tmp_path_factory.mktemp("resnet101"), backbone="resnet101")
+    return folder
+
+
+def test_the_folded_resnet_101_equals_the_stock_one(resnet_101, sample):
+    stock = transformers.DetrForObjectDetection.from_pretrained(resnet_101).eval().model.backbone.model
+    picture, full = (
+        [Image.open(sample / "synthetic-000.jpg").resize((160, 224))],
+        Device(torch.device("cpu"), torch.float32),
+    )
+    with torch.inference_mode():
+        expected = stock(normalised(picture, [127.5] * 3, [127.5] * 3, full))[-1]
+        for device, least in ((full, 0.99999), (pick_device(), 0.995)):
+            detr = Detr(hub.describe("detector", str(resnet_101)) | {"pixels": 1}, device)
+            found = detr.trunk(normalised(picture, *detr.statistics, device)).float().cpu()
+            assert torch.cosine_similarity(found, expected).min() > least
+
+
+def test_with_no_flags_it_is_resnet_101_and_glove(ads, networks, resnet_101, monkeypatch):
+    with zipfile.ZipFile("glove.6B.zip", "w") as archive:
+        for size in (50, 200):
+            words = {word for symbol in DEFAULT_SYMBOLS for word in symbol.name.split()}
+            archive.writestr(f"glove.6B.{size}d.txt", "".join(f"{word}{' 0.5' * size}\n" for word in [",", *words]))
+    folders = {
+        "facebook/detr-resnet-101": resnet_101,
+        "stanfordnlp/glove": Path.cwd(),
+        "google/siglip2-base-patch16-384": networks["encoder"],
+        "sentence-transformers/all-MiniLM-L6-v2": networks["text_encoder"],
+    }
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda name, file, **_: f"{folders[name]}/{file}")
+    run("extract-features", "--images", ads, "--out", "feats.h5")
+    assert Store("feats.h5").shape("features") == (70, 2048) and Store("feats.h5").whole("symbol_vectors").shape == (
+        53,
+        200,
+    )
+
+
+def test_no_network_is_a_quick_error_with_the_way_out(ads, tmp_path):
+    offline = os.environ | {"HF_HOME": str(tmp_path), "HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    command = [Path(sys.executable).with_name("extract-features"), "--images", ads, "--out", "feats.h5"]
+    result = subprocess.run(command, env=offline, capture_output=True, text=True)
+    assert result.returncode == 1 and len(result.stderr.splitlines()) == 1
+    assert all(part in result.stderr for part in ("detr-resnet-101", "--preset small", "--detector"))
+
+
+def test_bad_weights_are_named(ads, extract, networks):
+    shutil.copytree(networks["detector"], "mine")
+    words = extract(ads, "feats.h5", "--detector", "mine")
+    shutil.copy(Path(networks["text_encoder"], "model.safetensors"), "mine")
+    assert "lack" in refusal(*words)
+    os.truncate("mine/model.safetensors", 1000)
+    assert "damaged" in refusal(*words)
+    os.unlink("mine/model.safetensors")
+    assert "lacks model.safetensors" in refusal(*words)
+    assert "where a detr one belongs" in refusal(*extract(ads, "feats.h5", "--detector", networks["encoder"]))
+
+
+def test_without_detectron2_the_error_gives_the_install_command(ads, extract, monkeypatch):
+    monkeypatch.setitem(sys.modules, "detectron2", None)
+    assert "conda env create -f environment.yml" in refusal(*extract(ads, "feats.h5", "--detector", "detectron2"))
+
+
+@pytest.fixture(scope="module")
+def extractor(networks):
+    return Extractor(NetworkChoice(**networks).resolve())
+
+
+def test_out_of_memory_shrinks_the_batch(extractor, sample, monkeypatch):
+    images = [Image.open(sample / f"synthetic-{at:03}.jpg") for at in range(5)]
+    alone, encoder = [extractor([image])[0] for image in images], extractor.encoder
+
+    def small_gpu(batch, boxes):
+        if len(batch) > 2:
+            raise torch.OutOfMemoryError
+        return encoder(batch, boxes)
+
+    monkeypatch.setattr(extractor, "encoder", small_gpu)
+    monkeypatch.setattr(extractor.workers, "batch", 8)
+    for together, expected in zip(extractor(images), alone, strict=True):
+        for name in ("boxes", "features", "embedding"):
+            np.testing.assert_allclose(together[name], expected[name], atol=0.02, rtol=0.02)
+    assert extractor.workers.batch == 2
+
+
+def test_a_slow_writer_holds_the_workers_back(extractor):
+    started, lock = [], threading.Lock()
+
+    def work(batch):
+        with lock:
+            started.extend(batch)
+        return batch
+
+    for taken in extractor.workers.map(range(2000), work):
+        assert len(started) <= taken + (4 * extractor.workers.count + 1) * extractor.workers.batch
+    assert len(started) == 2000

@@ -1,0 +1,59 @@
+"""Tie a symbol to a region: by how alike they are, and by where people tend to point.
+
+R regions, K symbols, D values per embedding, E kinds of evidence, N annotated symbols.
+"""
+
+import torch
+from torch import Tensor
+
+from ...data.errors import CoattError
+
+# One for each kind of evidence, in the order below. docs/models.md says how they were chosen.
+START_WEIGHTS = [0.1, -1.1, -0.3, -0.15, -1.65, 0.7, -0.2, -0.05, 2.0, 0.45, 6.5, 1.9, 2.4, 0.45]
+_PULL_TO_START = 0.3
+_USUAL_BOX = torch.tensor([[0.08, 0.14, 0.9, 0.82]])
+
+
+def overlaps(first: Tensor, second: Tensor) -> Tensor:
+    """Intersection over union, for each pair. (Importing torchvision for this would cost a second.)"""
+    low, high = torch.maximum(first[:, None, :2], second[:, :2]), torch.minimum(first[:, None, 2:], second[:, 2:])
+    shared = (high - low).clamp(min=0).prod(2)
+    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (first, second)]
+    return shared / (areas[0][:, None] + areas[1] - shared).clamp(min=1e-9)
+
+
+def box_hits(boxes: Tensor, drawn: Tensor) -> Tensor:
+    """For each box, whether it overlaps one that was drawn at an IoU above 0.5."""
+    return (overlaps(boxes, drawn) > 0.5).any(1)
+
+
+def region_evidence(boxes: Tensor, regions: Tensor, whole: Tensor, symbols: Tensor) -> Tensor:
+    """K x R x E, from R x 4 boxes (the detector's surest first), R x D regions, the ad and K x D symbols."""
+    x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5).T
+    width, height = (boxes[:, 2:] - boxes[:, :2]).clamp(min=1e-3).T
+    area, mutual, usual = (width * height).log(), overlaps(boxes, boxes), overlaps(boxes, _USUAL_BOX)[:, 0]
+    likeness = 30 * symbols @ regions.T
+    focus = likeness.softmax(1) @ mutual  # how well a box covers the regions that are like the symbol
+    shape = [10 * regions @ whole, 10 * x**2, 10 * y**2, y, area, area**2, (width / height).log() ** 2]
+    company = [mutual[:, :2].amax(1), mutual[:, 0], mutual[:, :6].mean(1), usual, usual**2]
+    return torch.stack(torch.broadcast_tensors(likeness, *shape, *company, 10 * focus), dim=2)
+
+
+def fit_weights(evidence: Tensor, hits: Tensor) -> Tensor:
+    """The E weights that put most probability on the N x R `hits`, given N x R x E `evidence`."""
+    if not evidence.isfinite().all():
+        raise CoattError("The features hold NaN, so no model was saved. Extract the ads again.")
+    start = torch.tensor(START_WEIGHTS)
+    evidence, hits = evidence[hits.any(1)], hits[hits.any(1)]
+    weights = start.clone().requires_grad_()
+    optimiser = torch.optim.LBFGS([weights], max_iter=60, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        missed = -(evidence @ weights).log_softmax(1).masked_fill(~hits, -torch.inf).logsumexp(1).sum()
+        total = (missed + _PULL_TO_START * (weights - start).square().sum()) / max(len(hits), 1)
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    return weights.detach()

@@ -1,0 +1,1 @@
+"""The models that rank statements: coatt-plus and the paper's."""

@@ -1,0 +1,143 @@
+"""The paper's visual-semantic embedding. Its variants differ only in how they pool an ad."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ...data.errors import CoattError
+from ...data.labels.statements import words
+from ...data.store.ads import Ads, Rows
+from ...data.store.reader import Store
+from ..settings import TrainSettings
+from .coattention import Hop, Projection
+from .losses import expected_rank, hinge_loss
+from .pooling import dataset_for, pooling_for
+from .ranker import Ranker, SentenceSource
+
+_UNKNOWN = 0
+_MAX_WORDS = 48
+_MAX_VOCABULARY = 50_000
+_STATISTICS_ADS = 256
+_LSTM_CHUNK = 64
+_LONGEST = 12  # statements, which get a chunk of their own since they are far longer than the rest
+_ADS_IN_CACHE = 8
+
+
+class SeenAds(NamedTuple):
+    vectors: Tensor
+    hops: list[Hop]
+
+
+class SentenceLSTM(nn.Module):
+    def __init__(self, vocabulary: Sequence[str], word_size: int, size: int, dropout: float) -> None:
+        super().__init__()
+        self.token = {word: at for at, word in enumerate(vocabulary, _UNKNOWN + 1)}
+        self.words = nn.Embedding(len(vocabulary) + 1, word_size)
+        nn.init.normal_(self.words.weight, std=0.1)
+        self.dropout = nn.Dropout(dropout)
+        self.lstm = nn.LSTM(word_size, size, batch_first=True)
+        with torch.no_grad():  # start by remembering: the second quarter is the forget gate
+            self.lstm.get_parameter("bias_hh_l0")[size : 2 * size] += 1
+
+    def forward(self, statements: Sequence[str], dtype: torch.dtype) -> Tensor:
+        """The state after each statement's last word. Those of like length run together, to spare padding."""
+        tokens = [
+            [self.token.get(word, _UNKNOWN) for word in words(text)[:_MAX_WORDS]] or [_UNKNOWN] for text in statements
+        ]
+        lengths = np.array(list(map(len, tokens)))
+        padded = np.zeros((len(tokens), lengths.max()), np.int64)
+        padded[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(tokens)
+        order, place = np.argsort(lengths, kind="stable"), self.words.weight.device
+        chunks = np.array_split(order, -(-len(order) // _LSTM_CHUNK))
+        chunks[-1:] = np.split(chunks[-1], [-_LONGEST] if len(chunks[-1]) > 2 * _LONGEST else [])
+        blocks = [padded[chunk, : lengths[chunk[-1]]] for chunk in chunks]
+        # One look-up for all, since each costs a gradient as large as the whole table.
+        vectors = self.words(torch.from_numpy(np.concatenate(blocks, axis=None)).to(place))
+        states = []
+        for chunk, block in zip(chunks, vectors.split([block.size for block in blocks]), strict=True):
+            embedded = self.dropout(block.view(len(chunk), -1, vectors.shape[1]))
+            with torch.autocast(place.type, dtype, enabled=dtype == torch.bfloat16):
+                outputs = self.lstm(embedded)[0]
+            last = torch.from_numpy(lengths[chunk] - 1).to(place)[:, None, None]
+            states.append(outputs.take_along_dim(last, 1)[:, 0].to(embedded.dtype))
+        return torch.cat(states)[np.argsort(order)]
+
+
+class Vse(Ranker):
+    symbol_vectors: Tensor
+
+    def __init__(self, settings: TrainSettings, facts: dict[str, Any], sentences: SentenceSource) -> None:
+        super().__init__(settings, facts, sentences)
+        self.dataset = dataset_for(settings.variant)
+        self.pool = pooling_for(settings, Projection(facts["feature_size"], facts["symbol_size"]))
+        self.to_joint = nn.Sequential(
+            nn.Dropout(settings.dropout), nn.Linear(facts["symbol_size"], settings.joint_size)
+        )
+        self.read = SentenceLSTM(facts["vocabulary"], facts["word_size"], settings.joint_size, settings.dropout)
+        self.register_buffer("symbol_vectors", torch.zeros(len(facts["symbols"]), facts["symbol_size"]))
+
+    @classmethod
+    def for_training(cls, settings: TrainSettings, store: Store, rows: np.ndarray, sentences: SentenceSource) -> "Vse":
+        dataset, table = dataset_for(settings.variant), store.word_vectors
+        _require(dataset, store)
+        pretrained = {word: row for row, word in enumerate(table.words)} if table else {}
+        counts = Counter(
+            word for row in rows for text in store.annotations.statements[store.ids[row]] for word in words(text)
+        )
+        # A word that is seen once, and has no vector, trains the unknown word instead.
+        vocabulary = [word for word, count in counts.most_common(_MAX_VOCABULARY) if count > 1 or word in pretrained]
+        facts = cls.symbol_facts(store.symbols) | {
+            "vocabulary": vocabulary,
+            "feature_size": store.shape(dataset)[-1],
+            "symbol_size": store.shape("symbol_vectors")[0],
+            "word_size": table.vectors.shape[1] if table else settings.joint_size,
+        }
+        model = cls(settings, facts, sentences)
+        sample = torch.from_numpy(store.read(dataset, rows[:: -(-len(rows) // _STATISTICS_ADS)])).float().flatten(0, -2)
+        with torch.no_grad():
+            model.symbol_vectors.copy_(torch.tensor(store.whole("symbol_vectors")))
+            model.pool.project.mean.copy_(sample.mean(0))
+            model.pool.project.scale.copy_(sample.var(0).sum().clamp(min=1e-12).rsqrt())
+            if table and (known := [word for word in vocabulary if word in pretrained]):
+                vectors = torch.tensor(table.vectors[[pretrained[word] for word in known]]).float()
+                model.read.words.weight[[model.read.token[word] for word in known]] = vectors
+        return model
+
+    def look(self, ads: Ads, rows: Rows) -> SeenAds:
+        if isinstance(ads, Store):
+            _require(self.dataset, ads)
+        p = self.tensor(self.symbols.given(ads, rows, self.settings.symbol_source))
+        # Half precision halves the memory traffic that bounds pooling; float16 would lose small gradients.
+        dtype = torch.bfloat16 if self.device.dtype == torch.bfloat16 else torch.float32
+        regions = torch.empty(
+            len(rows), *ads.read(self.dataset, rows[:1]).shape[1:], dtype=dtype, device=self.device.place
+        )
+        for start in range(0, len(rows), _ADS_IN_CACHE):
+            part = slice(start, start + _ADS_IN_CACHE)
+            regions[part] = self.tensor(
+                ads.read(self.dataset, rows[part])
+            )  # torch is slow from one half type to the other
+        fused, hops = self.pool(regions.view(len(rows), -1, regions.shape[-1]), self.symbol_vectors, p)
+        return SeenAds(F.normalize(self.to_joint(fused)), hops)
+
+    def cues(self, seen: SeenAds, statements: Sequence[str]) -> dict[str, Tensor]:
+        return {"joint embedding": seen.vectors @ F.normalize(self.read(statements, self.device.dtype)).T}
+
+    def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
+        return hinge_loss(scores, own, negative, self.settings.margin)
+
+    def validation_error(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
+        return expected_rank(scores, own, negative)
+
+    def parameter_groups(self) -> Iterable[dict[str, Any]]:
+        return [{"params": list(self.parameters()), "lr": self.settings.learning_rate}]
+
+
+def _require(dataset: str, store: Store) -> None:
+    if dataset not in store:
+        raise CoattError(f"VSE-Att needs the feature grid, which {store.path} lacks. Extract with --grid.")
