@@ -1,10 +1,13 @@
 """Tell when two files show the same picture, although resized, recompressed or lightly changed."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from PIL import Image
 
 HASH_BYTES = 32
 _MAX_DISTANCE = 40  # of 256 bits; unrelated pictures differ in about 128
+_MOST_NEIGHBOURS = 64
 _SIDE, _FREQUENCIES = 64, 16
 _COSINES = np.cos(np.pi / _SIDE * np.outer(np.arange(_FREQUENCIES), np.arange(_SIDE) + 0.5))
 
@@ -19,26 +22,41 @@ def look_hash(image: Image.Image) -> np.ndarray:
 def first_lookalikes(hashes: np.ndarray) -> np.ndarray:
     """For each hash, the first position in its group of lookalikes.
 
-    Only hashes that agree in one of 16 bands are compared. That finds every pair within 15 bits,
-    and most within the limit, without comparing all pairs.
+    Only hashes that agree in one of 16 bands are compared, which finds every pair within 15 bits
+    and most within the limit. Where very many agree in a band, as ads from one template do, each is
+    compared with its nearest few in sorted order, so that time and memory stay linear.
     """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
     if not len(hashes):
         return np.zeros(0, int)
     distinct, position = np.unique(hashes, axis=0, return_inverse=True)
-    bits = distinct.view(np.uint64)
-    pairs = [np.zeros((2, 0), int)]
+    bits, group = distinct.view(np.uint64), np.arange(len(distinct))
     for band in distinct.view(np.uint16).T:
-        order = np.argsort(band, kind="stable")
-        left, gap = np.arange(len(order) - 1), 1
-        while len(left := left[band[order[left]] == band[order[left + gap]]]):
-            pair = np.stack([order[left], order[left + gap]])
-            pairs.append(pair[:, np.bitwise_count(bits[pair[0]] ^ bits[pair[1]]).sum(1) <= _MAX_DISTANCE])
-            gap += 1
-            left = left[left + gap < len(order)]
-    edges = np.concatenate(pairs, axis=1)
-    graph = coo_array((np.ones(edges.shape[1]), tuple(edges)), shape=(len(distinct),) * 2)
-    group = connected_components(graph, directed=False)[1][position]
-    return np.unique(group, return_index=True)[1][group]
+        for left, right in _neighbours(band):
+            apart = group[left] != group[right]
+            left, right = left[apart], right[apart]
+            alike = np.bitwise_count(bits[left] ^ bits[right]).sum(1) <= _MAX_DISTANCE
+            if alike.any():
+                group = _merged(group, left[alike], right[alike])
+    group = group[position]
+    _, first, number = np.unique(group, return_index=True, return_inverse=True)
+    return first[number]
+
+
+def _neighbours(band: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Pairs of positions with the same value: first those side by side in sorted order, then two apart, and so on."""
+    order = np.argsort(band, kind="stable")
+    places = np.arange(len(order))
+    for gap in range(1, _MOST_NEIGHBOURS + 1):
+        places = places[places + gap < len(order)]
+        places = places[band[order[places]] == band[order[places + gap]]]
+        if not len(places):
+            return
+        yield order[places], order[places + gap]
+
+
+def _merged(group: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(left)), (group[left], group[right])), shape=(len(group), len(group)))
+    return connected_components(links, directed=False)[1][group]
