@@ -6,7 +6,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -21,9 +21,7 @@ DRAFT_SUFFIX = ".coatt-draft"
 
 def cache_folder() -> Path:
     """Where downloads and sentence embeddings are kept. All of it can be made again."""
-    folder = Path(os.environ.get("COATT_CACHE") or platformdirs.user_cache_path("coatt"))
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    return folder
+    return Path(os.environ.get("COATT_CACHE") or platformdirs.user_cache_path("coatt")).absolute()
 
 
 def checksum(content: bytes | memoryview) -> str:
@@ -43,9 +41,9 @@ def file_checksum(path: Path) -> str:
 @contextmanager
 def publishing(path: Path) -> Iterator[Path]:
     """Yield a draft to write; it replaces `path` only if the block ends well."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{DRAFT_SUFFIX}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         with draft.open("rb+") as stream:
             os.fsync(stream.fileno())
@@ -54,7 +52,8 @@ def publishing(path: Path) -> Iterator[Path]:
         reason = os.strerror(error.errno) if error.errno else error
         raise CoattError(f"Cannot write {path}: {reason}. Any earlier version is unchanged.") from error
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # there is none, or no folder for one
+            draft.unlink()
 
 
 def publish(path: Path, content: bytes | memoryview | str) -> None:

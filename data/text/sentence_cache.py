@@ -1,35 +1,78 @@
-"""Sentence embeddings on disk, keyed by encoder and text, so that each is computed once."""
+"""Sentence embeddings on disk, keyed by encoder and text, so that each is computed once.
 
+A cache never stops or spoils an answer. Each vector is stored with its checksum, a damaged file is
+begun anew, and where nothing can be written the vectors are kept in memory.
+"""
+
+import logging
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 
 from ..errors import CoattError
 from ..files import cache_folder, checksum
 
+log = logging.getLogger(__name__)
 Encode = Callable[[list[str]], Iterable[tuple[Sequence[str], np.ndarray]]]  # yields batches
+_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_WAIT_SECONDS = 5  # for another process that is writing
 
 
-def cached_embeddings(encoder: str, texts: Sequence[str], encode: Encode) -> np.ndarray:
-    """One float16 row for each of `texts`. Only checksums of the texts are written down."""
-    path = cache_folder() / "sentences.sqlite"
-    keys = {text: checksum(f"{encoder}\n{text}".encode()) for text in texts}
-    found: dict[str, bytes] = {}
+class SentenceCache:
+    def __init__(self, encoder: str) -> None:
+        """`encoder` must change with anything that changes a vector."""
+        self.encoder = encoder
+        self.path = cache_folder() / "sentence-vectors.sqlite"
+        self._unsaved: dict[str, bytes] = {}
+
+    def embeddings(self, texts: Sequence[str], encode: Encode) -> np.ndarray:
+        """One float16 row for each of `texts`. Only checksums of the texts are written down."""
+        keys = {text: checksum(f"{self.encoder}\n{text}".encode()) for text in texts}
+        found = self._load(keys.values())
+        if missing := [text for text, key in keys.items() if key not in found]:
+            for batch, vectors in encode(missing):
+                if not np.isfinite(vectors).all():
+                    raise CoattError("A sentence encoder gave NaN. Check its weights, or set COATT_FP32=1.")
+                new = {keys[text]: row.tobytes() for text, row in zip(batch, vectors.astype(np.float16), strict=True)}
+                self._save(new)
+                found |= new
+        joined = bytearray().join(found[keys[text]] for text in texts)
+        return np.frombuffer(joined, np.float16).reshape(len(texts), -1)
+
+    def _load(self, keys: Iterable[str]) -> dict[str, bytes]:
+        keys = list(keys)
+        found = {key: self._unsaved[key] for key in keys if key in self._unsaved}
+        with suppress(sqlite3.Error, OSError), _opened(self.path) as database:
+            for key in keys:
+                row = database.execute("SELECT vector, checksum FROM vectors WHERE key = ?", (key,)).fetchone()
+                if row and isinstance(row[0], bytes) and checksum(row[0]) == row[1]:
+                    found[key] = row[0]
+        return found
+
+    def _save(self, vectors: Mapping[str, bytes]) -> None:
+        if not self._unsaved:  # after one failure, it is not worth waiting for another
+            try:
+                with _opened(self.path) as database, database:
+                    rows = [(key, vector, checksum(vector)) for key, vector in vectors.items()]
+                    database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?, ?)", rows)
+                return
+            except (sqlite3.Error, OSError) as error:
+                log.warning("Going on without the cache %s (%s). COATT_CACHE names another folder.", self.path, error)
+        self._unsaved |= vectors
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[sqlite3.Connection]:
+    path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     try:
-        with closing(sqlite3.connect(path, timeout=60)) as database:
+        with closing(sqlite3.connect(path, timeout=_WAIT_SECONDS)) as database:
             database.execute("PRAGMA synchronous = NORMAL")
-            database.execute("CREATE TABLE IF NOT EXISTS embeddings (key TEXT PRIMARY KEY, vector BLOB)")
-            for text, key in keys.items():
-                if row := database.execute("SELECT vector FROM embeddings WHERE key = ?", (key,)).fetchone():
-                    found[text] = row[0]
-            missing = [text for text in keys if text not in found]
-            for batch, vectors in encode(missing) if missing else ():
-                found.update(zip(batch, map(np.ndarray.tobytes, vectors.astype(np.float16)), strict=True))
-                with database:
-                    rows = [(keys[text], found[text]) for text in batch]
-                    database.executemany("INSERT OR IGNORE INTO embeddings VALUES (?, ?)", rows)
-    except sqlite3.Error as error:
-        raise CoattError(f"Cannot use the cache {path}: {error}. Free some space, or delete that file.") from error
-    return np.frombuffer(bytearray().join(found[text] for text in texts), np.float16).reshape(len(texts), -1)
+            database.execute("CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB, checksum TEXT)")
+            yield database
+    except sqlite3.DatabaseError as error:
+        if getattr(error, "sqlite_errorcode", None) in _DAMAGE:
+            path.unlink()
+        raise

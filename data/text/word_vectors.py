@@ -5,7 +5,7 @@ import io
 import itertools
 import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -23,6 +23,14 @@ class WordVectors(NamedTuple):
     words: Sequence[str]
     vectors: np.ndarray  # words x D, float16
 
+    @classmethod
+    def from_arrays(cls, word_bytes: np.ndarray, vectors: np.ndarray) -> "WordVectors":
+        return cls(word_bytes.tobytes().decode().split("\n"), vectors)
+
+    def word_bytes(self) -> np.ndarray:
+        """The words as they are stored: UTF-8, one a line."""
+        return np.frombuffer("\n".join(self.words).encode(), np.uint8)
+
     def phrases(self, phrases: Sequence[Sequence[str]]) -> np.ndarray:
         """For each list of alternatives, the mean vector of the first one that has a known word."""
         row = {word: at for at, word in enumerate(self.words)}
@@ -36,14 +44,14 @@ class WordVectors(NamedTuple):
 
 
 def load_word_vectors(path: Path) -> WordVectors:
-    """Parsed once, then kept in the cache."""
+    """Parsed once, then kept in the cache. A cache that cannot be read or written is passed over."""
     cached = cache_folder() / f"word-vectors-{file_checksum(path)}.npz"
-    if not cached.exists():
-        table = _parse(path)
-        with publishing(cached) as draft, draft.open("wb") as stream:
-            np.savez(stream, words=np.frombuffer("\n".join(table.words).encode(), np.uint8), vectors=table.vectors)
-    with np.load(cached) as arrays:
-        return WordVectors(arrays["words"].tobytes().decode().split("\n"), arrays["vectors"])
+    with suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile), np.load(cached) as arrays:
+        return WordVectors.from_arrays(arrays["words"], arrays["vectors"])
+    table = _parse(path)
+    with suppress(CoattError), publishing(cached) as draft, draft.open("wb") as stream:
+        np.savez(stream, words=table.word_bytes(), vectors=table.vectors)
+    return table
 
 
 def _open(path: Path, stack: ExitStack) -> IO[str]:

@@ -11,7 +11,7 @@ from ...data.codes.coder import SymbolSpace, unit
 from ...data.codes.symbols import DEFAULT_SYMBOLS, Symbol, prompts
 from ...data.labels.statements import tidy
 from ...data.store.networks import Networks
-from ...data.text.sentence_cache import cached_embeddings
+from ...data.text.sentence_cache import SentenceCache
 
 _BATCH = {"encoder": 16, "text_encoder": 1024}
 
@@ -22,6 +22,7 @@ class Sentences:
     def __init__(self, networks: Networks) -> None:
         self.networks = networks
         self._encoders: dict[str, Any] = {}
+        self._caches: dict[str, SentenceCache] = {}
 
     def captions(self, texts: Sequence[str]) -> np.ndarray:
         """In the space of the ads' `embedding`."""
@@ -56,7 +57,9 @@ class Sentences:
                     yield batch, encoder(batch)
                     bar.update(len(batch))
 
-        return cached_embeddings(self.networks[part]["checksum"], [tidy(text) for text in texts], encode)
+        return self._caches.setdefault(part, SentenceCache(self.networks[part]["checksum"])).embeddings(
+            [tidy(text) for text in texts], encode
+        )
 
     def _encoder(self, part: str) -> Any:
         if part not in self._encoders:
