@@ -1,156 +1,153 @@
-"""Read text, JSON and tables as people save them."""
+"""Read tables and lists as people save them. Every sheet, column and row is used, or named in a warning."""
 
-import csv
-import io
-import json
-import zipfile
-from collections import Counter
+import logging
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-import python_calamine
+from typing import NamedTuple
 
 from .errors import CoattError
+from .sheets import HEADER_WITHIN, OTHER_WORKBOOKS, Line, cell_text, read_sheets, top_lines
+from .text_files import parse_json, read_json, read_text
 
-MAX_BYTES = 2**30
-SUFFIXES = {".csv", ".tsv", ".jsonl", ".ndjson", ".xlsx"}
-DELIMITERS = ",;\t|"
-_HEADER_WITHIN = 30  # rows, to allow for a title and notes
-
-Row = tuple[str, dict[str, str]]  # where it stands, for messages, and its cells by lower-case column
-
-
-class MissingColumns(CoattError):
-    """The file is readable, but is not the table that was asked for."""
+log = logging.getLogger(__name__)
+_JSON_LINES = {".jsonl", ".ndjson"}
+SUFFIXES = {".csv", ".tsv", ".xlsx", *_JSON_LINES, *OTHER_WORKBOOKS}
+_MOST_NAMED = 8
 
 
-def _check_size(path: Path, size: int) -> None:
-    if size > MAX_BYTES:
-        raise CoattError(f"{path} is larger than the limit of {MAX_BYTES // 2**20} MB. Split it.")
+class Row(NamedTuple):
+    where: str  # for messages
+    cells: dict[str, str]  # by column; a column that the table lacks is empty
 
 
-def read_text(path: Path) -> str:
-    _check_size(path, path.stat().st_size)
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise CoattError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").')
-    return text
+class Columns(NamedTuple):
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+    @property
+    def all(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+    def names(self, header: Sequence[str]) -> list[str]:
+        """In lower case, and our own in the singular."""
+        lower = (cell.strip().lower() for cell in header)
+        return [name[:-1] if name.endswith("s") and name[:-1] in self.all else name for name in lower]
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        return set(self.required) <= set(self.names(cells))
 
 
-def read_json(path: Path) -> Any:
-    return _parse_json(read_text(path), str(path))
+def peek_header(path: Path, columns: Columns) -> list[str] | None:
+    """The column names of the first header that has the required ones. It reads only the top of the file."""
+    if path.suffix.lower() in _JSON_LINES:
+        rows = [re.findall(r'"([^"]*)"\s*:', line) for line in top_lines(path)]
+    else:
+        rows = [cells for sheet in read_sheets(path, columns.is_header, top_only=True) for _, cells in sheet.lines]
+    return next((columns.names(cells) for cells in rows if columns.is_header(cells)), None)
 
 
-def _parse_json(text: str, where: str) -> Any:
-    def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found = dict(pairs)
-        if len(found) < len(pairs):
-            key = Counter(key for key, _ in pairs).most_common(1)[0][0]
-            raise CoattError(f"{where}: the key {key!r} stands twice. Merge its entries.")
-        return found
-
-    try:
-        return json.loads(text, object_pairs_hook=unique)
-    except (ValueError, RecursionError) as error:
-        raise CoattError(f"{where} is not valid JSON: {error}.") from None
-
-
-def read_table(path: Path, required: Sequence[str]) -> list[Row]:
-    """The non-empty rows of a CSV, TSV, JSON Lines or xlsx file with the `required` columns."""
-    if path.suffix.lower() in {".jsonl", ".ndjson"}:
-        return list(_json_rows(path, required))
-    rows: list[Row] = []
-    found = False
-    for name, grid in _grids(path, required):
-        header = next((at for at, (_, cells) in enumerate(grid[:_HEADER_WITHIN]) if _is_header(cells, required)), None)
-        if header is not None:
-            found = True
-            rows += _rows_below(name, grid[header:], required)
-    if not found:
-        raise MissingColumns(f"{path} has no header row with the columns {', '.join(required)}. Add one.")
+def read_table(path: Path, columns: Columns) -> list[Row]:
+    """The rows of a CSV, TSV, JSON Lines or xlsx file that has the required columns."""
+    unused: list[str] = []
+    rows = (
+        list(_json_rows(path, columns, unused))
+        if path.suffix.lower() in _JSON_LINES
+        else _sheet_rows(path, columns, unused)
+    )
+    if unused := list(dict.fromkeys(unused)):
+        log.warning("Not used in %s: %s.", path, some_of(unused, "; "))
     return rows
 
 
-def _column(cell: str) -> str:
-    return cell.strip().lower()
+def some_of(names: Sequence[str], separator: str = ", ") -> str:
+    """The first few, for a message of one line."""
+    rest = len(names) - _MOST_NAMED
+    return separator.join(names[:_MOST_NAMED]) + (f"{separator}and {rest} more" if rest > 0 else "")
 
 
-def _is_header(cells: Sequence[str], required: Sequence[str]) -> bool:
-    return set(required) <= set(map(_column, cells))
+def _sheet_rows(path: Path, columns: Columns, unused: list[str]) -> list[Row]:
+    rows: list[Row] = []
+    found = False
+    for sheet in read_sheets(path, columns.is_header):
+        top = (at for at, (_, cells) in enumerate(sheet.lines[:HEADER_WITHIN]) if columns.is_header(cells))
+        if sheet.hidden and sheet.lines:
+            unused.append(f"the hidden sheet {sheet.name}")
+        elif (header := next(top, None)) is not None:
+            found = True
+            unused += [f"row {number}, above the header" for number, _ in sheet.lines[:header]]
+            rows += _rows_below(path, sheet.name, sheet.lines[header:], columns, unused)
+        elif sheet.lines:
+            unused.append(f"the sheet {sheet.name}, which has no header with {', '.join(columns.required)}")
+    if not found:
+        passed = f" It has {some_of(unused, '; ')}." if unused else ""
+        raise CoattError(f"{path} has no header row with the columns {', '.join(columns.required)}. Add one.{passed}")
+    return rows
 
 
-def _cell(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():  # spreadsheets hold 7 as 7.0
-        value = int(value)
-    return "" if value is None else str(value).strip()
-
-
-def _sheets(path: Path) -> Iterator[tuple[str, list[tuple[int, list[str]]]]]:
-    """Each sheet of a workbook: its name for messages, and its numbered rows."""
-    try:
-        with zipfile.ZipFile(path) as archive:
-            _check_size(path, sum(member.file_size for member in archive.infolist()))
-        book = python_calamine.load_workbook(path)
-        for name in book.sheet_names:
-            rows = enumerate(book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False), 1)
-            yield f"{path}, sheet {name}", [(number, list(map(_cell, row))) for number, row in rows]
-    except (zipfile.BadZipFile, python_calamine.CalamineError) as error:
-        raise CoattError(f"{path} is not a readable xlsx workbook: {error}.") from None
-
-
-def _grids(path: Path, required: Sequence[str]) -> Iterator[tuple[str, list[tuple[int, list[str]]]]]:
-    if path.suffix.lower() == ".xlsx":
-        yield from _sheets(path)
-        return
-    text = read_text(path)
-    top = [line[:10_000] for line in text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]]
-    for delimiter in DELIMITERS:  # the right one is that which makes a header appear
-        if any(_is_header([cell.strip(' "') for cell in line.split(delimiter)], required) for line in top):
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
-            try:
-                yield str(path), [(reader.line_num, list(map(_cell, row))) for row in reader]
-            except csv.Error as error:
-                raise CoattError(f"{path}, row {reader.line_num}: {error}. Check its quotation marks.") from None
-            return
-
-
-def _rows_below(name: str, grid: list[tuple[int, list[str]]], required: Sequence[str]) -> Iterator[Row]:
-    columns = list(map(_column, grid[0][1]))
-    if twice := [column for column in required if columns.count(column) > 1]:
-        raise CoattError(f"{name} has two columns called {twice[0]}. Keep one, with a row for each value.")
-    for number, cells in grid[1:]:
-        where = f"{name}, row {number}"
-        if any(cells[len(columns) :]):
+def _rows_below(path: Path, sheet: str, lines: Sequence[Line], columns: Columns, unused: list[str]) -> Iterator[Row]:
+    """`lines` starts with a header. Files that were joined have further ones, perhaps in another order."""
+    names: list[str] = []
+    for number, cells in lines:
+        where = f"{path}, sheet {sheet}, row {number}" if sheet else f"{path}, row {number}"
+        if columns.is_header(cells):
+            names = columns.names(cells)
+        elif any(cells[len(names) :]) and not sheet:
             raise CoattError(f"{where} has more cells than the header. Put quotation marks around its text.")
-        if any(cells) and not _is_header(cells, required):  # joined files repeat the header
-            yield where, dict(zip(columns, cells + [""] * len(columns), strict=False))
+        else:
+            yield from _row(where, names + [""] * (len(cells) - len(names)), cells, columns, unused)
 
 
-def _json_rows(path: Path, required: Sequence[str]) -> Iterator[Row]:
+def _row(where: str, names: Sequence[str], cells: Sequence[str], columns: Columns, unused: list[str]) -> Iterator[Row]:
+    """One row, or none if our columns are empty in it."""
+    if twice := [name for name in columns.all if names.count(name) > 1]:
+        raise CoattError(f"{where} has two columns called {twice[0]}. Keep one, with a row for each value.")
+    kept = dict.fromkeys(columns.all, "")
+    for at, (name, cell) in enumerate(zip(names, cells, strict=False), 1):
+        if name in kept:
+            kept[name] = cell
+        elif cell:
+            unused.append(f"the column {name}" if name else f"column {at}, which has no name")
+    if any(kept.values()):
+        yield Row(where, kept)
+
+
+def _json_rows(path: Path, columns: Columns, unused: list[str]) -> Iterator[Row]:
     for number, line in enumerate(read_text(path).split("\n"), 1):
         if not line.strip():
             continue
         where = f"{path}, row {number}"
-        record = _parse_json(line, where)
-        if not isinstance(record, dict) or not _is_header(list(record), required):
-            raise MissingColumns(f"{where} must be an object with the keys {', '.join(required)}.")
-        if any(isinstance(value, list | dict) for key, value in record.items() if _column(key) in required):
+        record = parse_json(line, where)
+        if not isinstance(record, dict) or not columns.is_header(list(record)):
+            raise CoattError(f"{where} must be an object with the keys {', '.join(columns.required)}.")
+        names, values = columns.names(list(record)), list(record.values())
+        if any(
+            isinstance(value, list | dict) for name, value in zip(names, values, strict=True) if name in columns.all
+        ):
             raise CoattError(f"{where} holds a list or an object where text belongs. Give each value a row.")
-        yield where, {_column(key): _cell(value) for key, value in record.items()}
+        yield from _row(where, names, list(map(cell_text, values)), columns, unused)
 
 
-def read_list(path: Path, column: str) -> list[Row]:
+def read_list(path: Path, column: str, optional: tuple[str, ...] = ()) -> list[Row]:
     """A table with `column`; or a JSON list, or a text file with one item a line, read as that column."""
+    columns = Columns((column,), optional)
     if path.suffix.lower() == ".json":
-        items = read_json(path)
-        if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
+        texts = read_json(path)
+        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
             raise CoattError(f"{path} must hold a list of texts.")
-        return [(str(path), {column: item.strip()}) for item in items if item.strip()]
-    if path.suffix.lower() not in SUFFIXES:
-        lines = [(f"{path}, row {number}", line.strip()) for number, line in enumerate(read_text(path).split("\n"), 1)]
-        return [(where, {column: line}) for where, line in lines if line and _column(line) != column]
-    return [(where, row) for where, row in read_table(path, [column]) if row[column]]
+        items = [(str(path), text.strip()) for text in texts]
+    elif path.suffix.lower() in SUFFIXES or _starts_with_columns(path, columns):
+        rows = read_table(path, columns)
+        if empty := [row.where for row in rows if not row.cells[column]]:
+            log.warning("Not used, since there is no %s: %s.", column, some_of(empty, "; "))
+        return [row for row in rows if row.cells[column]]
+    else:
+        items = [(f"{path}, row {number}", line.strip()) for number, line in enumerate(read_text(path).split("\n"), 1)]
+        items = items[columns.is_header([items[0][1]]) :]
+        if tabbed := [where for where, line in items if "\t" in line]:
+            raise CoattError(f"{tabbed[0]} has several columns. Add a header row that calls one of them {column}.")
+    return [Row(where, dict.fromkeys(optional, "") | {column: text}) for where, text in items if text]
+
+
+def _starts_with_columns(path: Path, columns: Columns) -> bool:
+    return len(peek_header(path, columns) or ()) > 1

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..data.errors import CoattError
 from ..data.files import checksum, file_checksum
-from ..data.tables import read_json
+from ..data.text_files import read_json
 
 MODEL_FILES = ("config.json", "model.safetensors")
 _EXTRA_FILES = ("preprocessor_config.json", "tokenizer.json")

@@ -1,4 +1,5 @@
 import json
+import logging
 import os
 import shutil
 from pathlib import Path
@@ -53,6 +54,13 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def own_messages():
+    """A command takes over coatt's logger, and would hide it from a later test's `caplog`."""
+    logger = logging.getLogger("coatt")
+    logger.handlers, logger.propagate = [], True
 
 
 @pytest.fixture(scope="session")

@@ -21,7 +21,7 @@ from ..data.files import checksum, publish, require_inside
 from ..data.pictures.lookalikes import first_lookalikes
 from ..data.store.networks import Networks, difference
 from ..data.store.reader import Store
-from ..data.tables import read_json
+from ..data.text_files import read_json
 from .models.plus import Plus
 from .models.ranker import Ranker, SentenceSource
 from .models.vse import Vse

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from ..errors import CoattError
 from ..labels.statements import checked, tidy, words
-from ..tables import read_json, read_list
+from ..tables import read_list
+from ..text_files import read_json
 
 MAX_SYMBOLS = 1000
 
@@ -118,11 +119,11 @@ def read_symbols(path: Path) -> list[Symbol]:
     if path.suffix.lower() == ".json" and isinstance(read_json(path), dict):
         return named_symbols(read_clusters(path), path)
     symbols = []
-    for where, row in read_list(path, "symbol"):
+    for where, row in read_list(path, "symbol", ("synonyms",)):
         names = _split(row["symbol"])
         if len(names) != 1:
             raise CoattError(f"{where}: put one symbol on each row, not {row['symbol'][:40]!r}.")
-        symbols.append(Symbol(names[0], tuple(_split(checked(row.get("synonyms", ""), where)))))
+        symbols.append(Symbol(names[0], tuple(_split(checked(row["synonyms"], where)))))
     return named_symbols(symbols, path)
 
 

@@ -12,7 +12,7 @@ from .pitt import is_pitt_file, read_pitt
 from .statements import checked
 
 log = logging.getLogger(__name__)
-COLUMNS = ("image", "statement")
+COLUMNS = tables.Columns(("image", "statement"), ("topic",))
 _MEANT_AS_ANNOTATIONS = ("statement", "annotation", "label")
 
 
@@ -46,7 +46,7 @@ def find_annotations(folder: Path, files: Iterable[str]) -> Annotations:
                 raise
             log.warning("Not read as annotations: %s", error)
             continue
-        if rows and "score" in rows[0][1]:
+        if rows and "score" in (tables.peek_header(path, COLUMNS) or ()):
             log.warning("Not read as annotations: %s has a score column, like coatt's own results.", path)
         else:
             _add_rows(rows, annotations)
@@ -59,5 +59,5 @@ def _add_rows(rows: list[tables.Row], annotations: Annotations) -> None:
         if not ad and row["statement"]:
             raise CoattError(f"{where} names no image. Repeat the image on each of its rows.")
         annotations.add_statement(ad, checked(row["statement"], where))
-        if ad and (topic := row.get("topic", "").casefold()):
+        if ad and (topic := row["topic"].casefold()):
             annotations.topics[ad] = topic

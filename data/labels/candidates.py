@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from .. import tables
 from ..errors import CoattError
+from ..text_files import read_json
 from .annotations import Annotations
 from .ids import match_ids
 from .statements import action_and_reason, checked, identity
@@ -47,7 +48,7 @@ def read_candidates(path: Path, ids: Sequence[str]) -> tuple[dict[str, Candidate
 
 def _read_table(path: Path) -> dict[str, Candidates]:
     lists: dict[str, Candidates] = {}
-    for where, row in tables.read_table(path, ("image", "statement")):
+    for where, row in tables.read_table(path, tables.Columns(("image", "statement"))):
         if not row["image"]:
             raise CoattError(f"{where} names no image. Repeat the image on each of its rows.")
         lists.setdefault(row["image"], Candidates([])).statements.append(checked(row["statement"], where))
@@ -55,7 +56,7 @@ def _read_table(path: Path) -> dict[str, Candidates]:
 
 
 def _read_json(path: Path) -> dict[str, Candidates]:
-    entries = tables.read_json(path)
+    entries = read_json(path)
     form = "{id: [statements]} or {id: [[true statements], [statements]]}"
     if not isinstance(entries, dict):
         raise CoattError(f"{path} must hold {form}.")

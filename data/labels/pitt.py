@@ -8,7 +8,7 @@ from typing import Any
 
 from ..codes.symbols import DEFAULT_SYMBOLS, read_clusters
 from ..errors import CoattError
-from ..tables import read_json
+from ..text_files import read_json
 from .annotations import Annotations, SymbolBox
 from .statements import action_and_reason, checked
 

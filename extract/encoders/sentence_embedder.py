@@ -57,9 +57,8 @@ class Sentences:
                     yield batch, encoder(batch)
                     bar.update(len(batch))
 
-        return self._caches.setdefault(part, SentenceCache(self.networks[part]["checksum"])).embeddings(
-            [tidy(text) for text in texts], encode
-        )
+        cache = self._caches.setdefault(part, SentenceCache(self.networks[part]["checksum"]))
+        return cache.embeddings([tidy(text) for text in texts], encode)
 
     def _encoder(self, part: str) -> Any:
         if part not in self._encoders:

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from transformers import SiglipVisionModel
 
 from ...data.device import Device
-from ...data.tables import read_json
+from ...data.text_files import read_json
 from .. import hub
 from ..layers import pack_siglip_layers
 from ..pixels import channel_statistics, normalised

@@ -11,7 +11,7 @@ from torchvision.ops import box_convert
 from transformers import DetrForObjectDetection
 
 from ...data.device import Device
-from ...data.tables import read_json
+from ...data.text_files import read_json
 from .. import hub
 from ..layers import FusedBlock, FusedConv, fused_stem
 from ..pixels import bucket_size, channel_statistics, normalised

@@ -15,7 +15,7 @@ from ...data.labels.candidates import PROTOCOLS, NegativePool
 from ...data.labels.splits import FOLDS
 from ...data.labels.statements import identity
 from ...data.store.reader import Store
-from ...data.tables import read_json
+from ...data.text_files import read_json
 from ...extract.encoders.sentence_embedder import Sentences
 from ...train.fitting import Folds, TooFewAds, fit, run_id
 from ...train.settings import TrainSettings

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coatt.data import tables
+from coatt.data import text_files
 from coatt.data.codes.symbols import read_symbols
 from coatt.data.labels.annotation_files import read_annotations
 from coatt.data.labels.candidates import read_candidates
@@ -74,7 +74,7 @@ def test_an_unclear_table_names_its_cause(folder, extract, content, cause):
 
 def test_a_table_past_the_limit_is_refused_unread(folder, extract):
     with open("said.csv", "wb") as stream:
-        stream.truncate(tables.MAX_BYTES + 1)
+        stream.truncate(text_files.MAX_BYTES + 1)
     assert "limit of 1024 MB" in refusal(*extract(*folder, "--annotations", "said.csv"))
 
 
