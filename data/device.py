@@ -1,11 +1,11 @@
 """Where to compute, and in which precision. Both stages ask here."""
 
-import ctypes
 import os
-import platform
 from typing import NamedTuple
 
 import torch
+
+from .process import start_computing
 
 
 class Device(NamedTuple):
@@ -15,7 +15,7 @@ class Device(NamedTuple):
 
 def pick_device() -> Device:
     """CUDA when present, and half precision where the hardware has it. COATT_FP32=1 forbids that."""
-    _keep_freed_memory()
+    start_computing()
     full = os.environ.get("COATT_FP32") == "1"
     if torch.cuda.is_available():
         half = torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
@@ -23,11 +23,3 @@ def pick_device() -> Device:
     # Without these units bfloat16 is emulated, and slower than float32.
     native = torch.backends.mkldnn.is_available() and torch.cpu._is_avx512_bf16_supported()
     return Device(torch.device("cpu"), torch.bfloat16 if native and not full else torch.float32)
-
-
-def _keep_freed_memory() -> None:
-    """Have glibc reuse large blocks. By default each tensor of some megabytes is mapped and zeroed anew."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # mallopt's names, from malloc.h
-        for option, megabytes in ((trim_threshold, 256), (top_pad, 64), (mmap_threshold, 128)):
-            ctypes.CDLL(None).mallopt(option, megabytes << 20)

@@ -3,7 +3,6 @@
 import io
 import os
 import stat
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -73,7 +72,6 @@ def read_bytes(path: Path) -> bytes:
 def decode(content: bytes) -> Image.Image:
     """The upright RGB picture, on white, with no side above LONGEST_SIDE."""
     too_large = f"more pixels than the limit of {MAX_PIXELS:,}"
-    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # we check the size
     try:
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         if image.width * image.height > MAX_PIXELS:

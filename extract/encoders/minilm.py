@@ -22,7 +22,7 @@ class CaptionEncoder:
 
         folder = hub.locate("encoder", record, "tokenizer.json")
         # The table of 256,000 tokens stays on disk in float32; only the rows in use are read.
-        self.model = hub.load_model(SiglipTextModel, folder, "siglip", torch.float32)
+        self.model = hub.load_model(SiglipTextModel, folder, "siglip")
         self.device = device
         for part in (self.model.encoder, self.model.final_layer_norm, self.model.head):
             part.to(*device)
@@ -52,7 +52,7 @@ class TextEncoder:
         from transformers import BertModel
 
         folder = hub.locate("text_encoder", record, "tokenizer.json")
-        self.model = hub.load_model(BertModel, folder, "bert", device.dtype).to(device.place)
+        self.model = hub.load_model(BertModel, folder, "bert").to(*device)
         self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self.tokenizer.enable_truncation(128)
         self.tokenizer.no_padding()

@@ -36,7 +36,6 @@ class TextReader:
     """Up to `workers` threads may call it at once."""
 
     def __init__(self, record: Mapping[str, Any], workers: int, threads: int, full_precision: bool) -> None:
-        cv2.setNumThreads(1)
         core = openvino.Core()
         settings = {"NUM_STREAMS": workers, "INFERENCE_NUM_THREADS": workers * threads, "ENABLE_CPU_PINNING": False}
         if full_precision:

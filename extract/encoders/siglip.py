@@ -19,7 +19,7 @@ from ..regions.roi import covered
 class ImageEncoder:
     def __init__(self, record: Mapping[str, Any], device: Device) -> None:
         folder = hub.locate("encoder", record, "preprocessor_config.json")
-        self.model = hub.load_model(SiglipVisionModel, folder, "siglip", device.dtype).to(device.place)
+        self.model = hub.load_model(SiglipVisionModel, folder, "siglip").to(*device)
         pack_siglip_layers(self.model.encoder.layers, device)
         settings = read_json(folder / "preprocessor_config.json")
         self.statistics, self.resample = channel_statistics(settings), Image.Resampling(settings["resample"])

@@ -11,6 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 from typing import TypeVar
 
+import cv2
 import torch
 
 _MOST_WORKERS = 12  # more would only queue for the interpreter lock
@@ -26,7 +27,8 @@ class Workers:
 
     def map(self, items: Iterable[Item], work: Callable[[list[Item]], list[Result]]) -> Iterator[Result]:
         """Run `work` on batches of `items` in the worker threads, in order and a bounded way ahead."""
-        items, usual = iter(items), torch.get_num_threads()
+        items, torch_threads, opencv_threads = iter(items), torch.get_num_threads(), cv2.getNumThreads()
+        cv2.setNumThreads(1)
         pool = ThreadPoolExecutor(self.count, initializer=self._start_worker)
         pending: deque[Future[list[Result]]] = deque()
         try:
@@ -38,7 +40,8 @@ class Workers:
                 yield from pending.popleft().result()
         finally:
             pool.shutdown(cancel_futures=True)
-            torch.set_num_threads(usual)
+            torch.set_num_threads(torch_threads)
+            cv2.setNumThreads(opencv_threads)
 
     def _start_worker(self) -> None:
         torch.get_num_threads()  # a thread's first call resets its count

@@ -102,7 +102,8 @@ def load_model(record: Mapping[str, Any]) -> tuple[Any, Any]:
         weights = {key: torch.as_tensor(value) for key, value in saved.get("model", saved).items()}
     except Exception as error:  # a damaged pickle can raise anything
         raise CoattError(f"{path} is cut short, or holds more than detectron2 weights. Get it again.") from error
-    model = build_model(config).eval().requires_grad_(False)
+    with torch.random.fork_rng(devices=[]):
+        model = build_model(config).eval().requires_grad_(False)
     used = ("backbone.", "proposal_generator.rpn_head.", "roi_heads.res5.")
     wanted = {key: value.shape for key, value in model.state_dict().items() if key.startswith(used)}
     given = {key: value.shape for key, value in weights.items() if key.startswith(used)}

@@ -50,7 +50,7 @@ def _fused(resnet: Any, device: Device) -> nn.Module:
 class Detr:
     def __init__(self, record: Mapping[str, Any], device: Device) -> None:
         folder = hub.locate("detector", record, "preprocessor_config.json")
-        model = hub.load_model(DetrForObjectDetection, folder, "detr", torch.float32)
+        model = hub.load_model(DetrForObjectDetection, folder, "detr")
         self.device, self.pixels = device, record["pixels"]
         self.statistics = channel_statistics(read_json(folder / "preprocessor_config.json"))
         backbone, model.model.backbone.model = model.model.backbone.model, _AlreadyComputed()

@@ -5,12 +5,14 @@ import logging
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn
 
 import click
 
 from ...data.errors import CoattError
+from ...data.process import keep_freed_memory
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -35,6 +37,8 @@ class Command(click.Command):
         log = logging.getLogger("coatt")
         log.handlers, log.propagate = [_Messages()], False
         log.setLevel(logging.INFO)
+        keep_freed_memory()
+        warnings.filterwarnings("ignore", "Image size")  # Pillow's; we have a limit of our own
         kwargs["standalone_mode"] = False
         try:
             super().main(*args, **kwargs)
