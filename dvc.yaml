@@ -9,7 +9,7 @@ stages:
       - work/sample: { cache: false, persist: true }
 
   extract:
-    cmd: extract-features --out "${out}/feats.h5" --overwrite ${extract}
+    cmd: extract-features --out "${out}/feats.h5" --switch ${extract}
     deps:
       - ${extract.images}
       - extract

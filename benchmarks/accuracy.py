@@ -77,7 +77,7 @@ def print_row(title: str, ranks: Ranks, reference: Ranks) -> None:
 @click.option("--part", "parts", type=click.Choice(["peer", "ablation"]), multiple=True, default=["peer", "ablation"])
 def main(feats: Path, candidates: Path, parts: Sequence[str]) -> None:
     store, coatt = Store(feats), Coatt(feats)
-    folds, sentences, lists = Folds(store), Sentences(store.networks), read_candidates(candidates, store.ids)[0]
+    folds, sentences, lists = Folds(store), Sentences(store.networks), read_candidates(candidates, store.matcher())[0]
     full = held_out(folds, lists, sentences)
     header = "| Model | Top-1 | Mean rank | Top-1, points above {0} | Mean rank, less {0} |\n|---|---|---|---|---|"
     if "peer" in parts:

@@ -2,40 +2,59 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from coatt.data.codes.coder import SymbolSpace, unit
 from coatt.data.codes.symbols import DEFAULT_SYMBOLS
+from coatt.data.files import checksum
 from coatt.data.labels.annotations import Annotations
-from coatt.data.store.index import Entry, TextSide, write_index
-from coatt.data.store.shards import BOXES, MAX_LINES, Record, shard_folder, write_shard
+from coatt.data.labels.history import LabelHistory
+from coatt.data.store.index import Listing, TextSide, write_index
+from coatt.data.store.inventory import Inventory
+from coatt.data.store.networks import Detector, Network, Networks, Ocr, TextEncoder
+from coatt.data.store.parts import BOXES, MAX_LINES, Record, current_recipes
+from coatt.data.store.records import Origin, TextSettings
+from coatt.data.store.shards import shard_folder, write_shard
 
 PAPER_ADS = 13_938
 SHARD_ROWS = 256
-NO_NETWORKS = {"networks": {"detector": {"name": "synthetic"}}, "images": "", "images_from_store": ""}
+_NOTHING = {"name": "synthetic", "checksum": ""}
+NO_NETWORKS = Networks(
+    detector=Detector(**_NOTHING, kind="detr"),
+    encoder=Network(**_NOTHING),
+    text_encoder=TextEncoder(**_NOTHING),
+    ocr=Ocr("none", 0),
+)
 
 
 def record(rng: np.random.Generator, **arrays: np.ndarray) -> Record:
+    """One ad's arrays, with small stand-ins for those that are not given."""
     return {
-        "image_checksums": rng.integers(0, 256, 16, np.uint8),
         "look_hashes": rng.integers(0, 256, 32, np.uint8),
         "printed_text": np.array(b""),
         "printed_boxes": np.full((MAX_LINES, 4), np.nan, np.float32),
         "boxes": np.tile(np.array([0, 0, 1, 1], np.float32), (BOXES, 1)),
+        "pooled": np.zeros(1, np.float16),
+        "region_embeddings": np.zeros((BOXES, 1), np.float16),
     } | arrays
 
 
 def write_store(
-    path: Path, ids: Sequence[str], make: Callable[[int], Record], text: TextSide, origin: Any = NO_NETWORKS
+    path: Path,
+    ids: Sequence[str],
+    make: Callable[[int], Record],
+    text: TextSide,
+    networks: Networks = NO_NETWORKS,
+    order: Sequence[int] | None = None,
 ) -> None:
-    entries = []
+    """Each ad's image is taken to be a file in ads/ that holds its id. `order` is that of the ads in the shards."""
+    origin, checksums = Origin(networks, current_recipes(), "", "ads"), [checksum(ad.encode()) for ad in ids]
+    inventory, order = Inventory(shard_folder(path), origin, checksums), range(len(ids)) if order is None else order
     for start in range(0, len(ids), SHARD_ROWS):
-        rows = range(start, min(start + SHARD_ROWS, len(ids)))
-        name = write_shard(shard_folder(path), [make(row) for row in rows], origin)
-        entries += [Entry(ids[row], (0, 0, 0), name, row - start) for row in rows]
-    write_index(path, entries, origin, text, {})
+        records = {checksums[row]: make(row) for row in order[start : start + SHARD_ROWS]}
+        inventory.add(write_shard(shard_folder(path), records, origin))
+    write_index(path, Listing(ids, np.zeros((len(ids), 3)), *inventory.locations(checksums)), origin, text)
 
 
 def _symbol_space() -> SymbolSpace:
@@ -49,6 +68,13 @@ def _symbol_space() -> SymbolSpace:
         axes - 0.3 * np.eye(1, len(axes) + 1, len(axes), np.float32),
         reference,
         len(axes),
+    )
+
+
+def text_side(annotations: Annotations | None = None, symbol_vectors: np.ndarray | None = None) -> TextSide:
+    vectors = np.eye(len(DEFAULT_SYMBOLS)) if symbol_vectors is None else symbol_vectors
+    return TextSide(
+        TextSettings(DEFAULT_SYMBOLS), annotations or Annotations(), LabelHistory(), _symbol_space(), vectors
     )
 
 
@@ -97,7 +123,7 @@ def planted_task(
         )
 
     vectors = 5 * unit(rng.standard_normal((len(DEFAULT_SYMBOLS), word_size)))  # about as long as GloVe's
-    write_store(path, ids, make, TextSide({}, notes, _symbol_space(), vectors, None))
+    write_store(path, ids, make, text_side(notes, vectors))
     return planted
 
 

@@ -1,111 +1,79 @@
-"""Run all the networks on images, and give each image's record for the store."""
+"""Run the producers of some of the store's parts on images."""
 
 import contextlib
 import logging
 import threading
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
 import torch
 from PIL import Image
 
-from ..data.device import Device, pick_device
+from ..data.device import pick_device
 from ..data.errors import CoattError
-from ..data.labels.statements import tidy
-from ..data.pictures.lookalikes import look_hash
+from ..data.process import one_thread_at_a_time
 from ..data.store.networks import Networks
-from ..data.store.shards import MAX_LINES, Record
-from .encoders.minilm import TextEncoder
-from .encoders.ocr import Printed, TextReader
-from .encoders.siglip import ImageEncoder
+from ..data.store.parts import PARTS, Record
 from .jobs.workers import Workers
+from .producers import Produce, Producer, Setting, producers_of
 
 log = logging.getLogger(__name__)
 _GPU_BATCH = 8
-_HALF_MAX = float(np.finfo(np.float16).max)
-
-
-def load_detector(record: Any, device: Device) -> Any:
-    if record["kind"] == "detectron2":
-        from .regions.detectron_files import require_detectron2
-
-        require_detectron2()
-        from .regions.detectron import Detectron
-
-        return Detectron(record, device)
-    from .regions.detr import Detr
-
-    return Detr(record, device)
+_SLOWER_IN_FLOAT32 = 4.5  # an AVX2 CPU, against one with bfloat16 units
 
 
 class Extractor:
-    """Without a detector among `networks`, it gives only what describes the whole ad.
+    """Loads each network when a part first needs it.
 
     Its workers may call it at once. On a GPU they decode and read text side by side, and take
     turns to send the card their batches.
     """
 
     def __init__(self, networks: Networks, cores: int | None = None) -> None:
-        device = pick_device()
-        on_gpu = device.place.type == "cuda"
-        self.workers = Workers(cores, _GPU_BATCH if on_gpu else 1)
-        self._turn = threading.Lock() if on_gpu else contextlib.nullcontext()
-        self.grid = networks["grid"]["stored"]
-        self.detector = load_detector(networks["detector"], device) if "detector" in networks else None
-        self.encoder = ImageEncoder(networks["encoder"], device)
-        self.text_encoder = TextEncoder(networks["text_encoder"], device)
-        self.reader = TextReader(
-            networks["ocr"], self.workers.count, self.workers.threads, device.dtype == torch.float32
+        self.networks, self.device = networks, pick_device()
+        self._on_gpu = self.device.place.type == "cuda"
+        self.workers = Workers(cores, _GPU_BATCH if self._on_gpu else 1)
+        self._turn = threading.Lock() if self._on_gpu else contextlib.nullcontext()
+        self.loaded: dict[Producer, Produce] = {}
+
+    def load(self, parts: Sequence[str]) -> None:
+        """Call it before the workers start."""
+        with one_thread_at_a_time():
+            for producer in producers_of(parts):
+                if producer not in self.loaded:
+                    self.loaded[producer] = producer.load(Setting(self.networks, self.device, self.workers))
+
+    def seconds_per_ad(self, parts: Sequence[str]) -> float:
+        """A rough estimate, for before the work starts."""
+        on_cpu = [producer for producer in producers_of(parts) if not (self._on_gpu and producer.on_device)]
+        slowness = _SLOWER_IN_FLOAT32 if self.device.dtype == torch.float32 else 1
+        return (
+            slowness * sum(producer.core_seconds for producer in on_cpu) / (self.workers.count * self.workers.threads)
         )
 
-    def __call__(self, images: Sequence[Image.Image]) -> list[Record]:
-        printed = [self.reader(image) for image in images]
-        records: list[Record] = []
-        while len(records) < len(images):
-            part = slice(len(records), len(records) + self.workers.batch)
+    @torch.inference_mode()
+    def __call__(
+        self, images: Sequence[Image.Image], parts: Sequence[str], known: Sequence[Record] | None = None
+    ) -> list[Record]:
+        """Each image's arrays of `parts`. `known` holds those of the other parts that they are made from."""
+        wanted = [array for part in parts for array in PARTS[part].arrays]
+        records = [dict(record) for record in known or [{}] * len(images)]
+        for producer in producers_of(parts):
+            for record, made in zip(records, self._in_batches(producer, images, records), strict=True):
+                record.update((array, value) for array, value in made.items() if array in wanted)
+        return [{array: record[array] for array in wanted} for record in records]
+
+    def _in_batches(self, producer: Producer, images: Sequence[Image.Image], known: Sequence[Record]) -> list[Record]:
+        made: list[Record] = []
+        while len(made) < len(images):
+            batch = slice(len(made), len(made) + self.workers.batch)
             try:
-                with self._turn:
-                    records += self._records(images[part], printed[part])
+                with self._turn if producer.on_device else contextlib.nullcontext():
+                    made += self.loaded[producer](images[batch], known[batch])
             except torch.OutOfMemoryError:
-                if len(images[part]) == 1:
+                if len(images[batch]) == 1:
                     raise CoattError(
                         "The GPU has no memory for even one image. Free it, or set CUDA_VISIBLE_DEVICES=''."
                     ) from None
-                self.workers.batch = len(images[part]) // 2
+                self.workers.batch = len(images[batch]) // 2
                 log.warning("The GPU is out of memory. Going on with batches of %d.", self.workers.batch)
-        return records
-
-    @torch.inference_mode()
-    def _records(self, images: Sequence[Image.Image], printed: Sequence[Printed]) -> list[Record]:
-        boxes = torch.tensor([0.0, 0.0, 1.0, 1.0]).expand(len(images), 1, 4)
-        if self.detector:
-            regions = self.detector(images, [torch.from_numpy(text.boxes) for text in printed])
-            boxes = torch.cat([boxes, torch.stack([found.boxes for found in regions])], dim=1)
-        embeddings = self.encoder(images, boxes)
-        meanings = self.text_encoder([tidy(" ".join(text.lines)) for text in printed])
-        records = []
-        for at, (image, text) in enumerate(zip(images, printed, strict=True)):
-            record = {
-                "embedding": _half(embeddings[at, 0]),
-                "look_hashes": look_hash(image),
-                "printed_text": np.array("\n".join(text.lines).encode()),
-                "printed_boxes": np.pad(text.boxes, ((0, MAX_LINES - len(text.lines)), (0, 0)), constant_values=np.nan),
-                "printed_embedding": meanings[at].astype(np.float16),
-            }
-            if self.detector:
-                grid = regions[at].grid.flatten(0, 1).float()
-                record["boxes"] = regions[at].boxes.numpy()
-                record["features"] = _half(regions[at].features)
-                record["pooled"] = _half(grid.mean(0))
-                record["region_embeddings"] = _half(embeddings[at, 1:])
-                if self.grid:
-                    record["grid"] = _half(grid)
-            records.append(record)
-        return records
-
-
-def _half(values: torch.Tensor) -> np.ndarray:
-    if not values.abs().max() <= _HALF_MAX:  # also true of NaN
-        raise CoattError("A network gave NaN or huge features. Check its weights, or set COATT_FP32=1.")
-    return values.half().cpu().numpy()
+        return made

@@ -1,22 +1,23 @@
 """Get pretrained files from a folder, the local cache or the Hugging Face hub, in that order."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..data.errors import CoattError
 from ..data.files import checksum, file_checksum
 from ..data.process import one_thread_at_a_time
+from ..data.store.networks import Network, Role
 from ..data.text_files import read_json
 
 MODEL_FILES = ("config.json", "model.safetensors")
 _EXTRA_FILES = ("preprocessor_config.json", "tokenizer.json")
 WAY_OUT = {
-    "detector": "Use --preset small, or give --detector a local folder.",
-    "encoder": "Connect once to download it, or give --encoder a local folder.",
-    "text_encoder": "Connect once to download it, or give --text-encoder a local folder.",
+    "detector": "Use --preset small, or give extract-features --detector a local folder.",
+    "encoder": "Connect once to download it, or give extract-features --encoder a local folder.",
+    "text_encoder": "Connect once to download it, or give extract-features --text-encoder a local folder.",
 }
 
 
@@ -38,15 +39,21 @@ def fetch(
 def _snapshot(name: str, files: Sequence[str], way_out: str, revision: str | None, extra: Sequence[str]) -> Path:
     import huggingface_hub as hub
 
-    try:
+    with _downloading(name, way_out):
         cached = [hub.try_to_load_from_cache(name, file, revision=revision) for file in files]
         if all(isinstance(path, str) for path in cached):
             return Path(str(cached[0])).parent
         # One short request first: a download retries for a long time before it gives up.
         hub.get_hf_file_metadata(hub.hf_hub_url(name, files[0], revision=revision), timeout=5)
-        for wanted in (extra, files):  # `files` come last, since they mark the cache as complete
-            folder = hub.snapshot_download(name, revision=revision, allow_patterns=list(wanted))
-        return Path(folder)
+        if extra:  # before `files`, since those mark the cache as complete
+            hub.snapshot_download(name, revision=revision, allow_patterns=list(extra))
+        return Path(hub.snapshot_download(name, revision=revision, allow_patterns=list(files)))
+
+
+@contextmanager
+def _downloading(name: str, way_out: str) -> Iterator[None]:
+    try:
+        yield
     except Exception as error:  # the client raises its own errors and those of its HTTP library
         status = getattr(getattr(error, "response", None), "status_code", None)
         reason = f"HTTP {status}" if status else type(error).__name__
@@ -58,19 +65,48 @@ def _checksum(path: Path, changed_at: int) -> str:
     return file_checksum(path)
 
 
-def describe(part: str, name: str, revision: str | None = None) -> dict[str, Any]:
+def describe(role: Role, name: str, revision: str | None = None) -> Network:
     """The record of a network: where it is, and the checksum of its files."""
-    folder = fetch(name, MODEL_FILES, WAY_OUT[part], revision, _EXTRA_FILES)
+    folder = fetch(name, MODEL_FILES, WAY_OUT[role], revision, _EXTRA_FILES)
     files = [folder / file for file in MODEL_FILES + _EXTRA_FILES if (folder / file).is_file()]
-    where = {"name": str(folder.resolve())} if Path(name).is_dir() else {"name": name, "revision": folder.name}
-    return where | {"checksum": checksum("".join(_checksum(file, file.stat().st_ctime_ns) for file in files).encode())}
+    whole = checksum("".join(_checksum(file.absolute(), file.stat().st_ctime_ns) for file in files).encode())
+    if Path(name).is_dir():
+        return Network(name=str(folder.resolve()), checksum=whole)
+    return Network(name=name, revision=folder.name, checksum=whole)
 
 
-def locate(part: str, record: Mapping[str, Any], *needed: str) -> Path:
+def require_in_place(role: Role, record: Network) -> None:
+    if Path(record.name).is_absolute() and not Path(record.name).exists():
+        raise CoattError(
+            f"The {role.replace('_', ' ')} is no longer at {record.name}. Put it back, or tell the store "
+            f"where it is: extract-features --out STORE --{role.replace('_', '-')} FOLDER."
+        )
+
+
+def locate(role: Role, record: Network, *needed: str) -> Path:
     """The folder of a recorded network, which must not have changed since."""
-    if describe(part, record["name"], record.get("revision"))["checksum"] != record["checksum"]:
-        raise CoattError(f"The {part} {record['name']} has changed since the features were made. Extract them again.")
-    return fetch(record["name"], MODEL_FILES + needed, WAY_OUT[part], record.get("revision"))
+    require_in_place(role, record)
+    if describe(role, record.name, record.revision).checksum != record.checksum:
+        raise CoattError(
+            f"The {role.replace('_', ' ')} {record.name} has changed since the features were made. "
+            "Restore its files, or run extract-features again with --switch."
+        )
+    return fetch(record.name, MODEL_FILES + needed, WAY_OUT[role], record.revision)
+
+
+def settings_file(role: Role, record: Network, file: str) -> Any:
+    """The content of one of a network's small JSON files, or None if it has no such file."""
+    if Path(record.name).is_absolute():
+        path = Path(record.name, file)
+        return read_json(path) if path.is_file() else None
+    import huggingface_hub as hub
+
+    with _downloading(record.name, WAY_OUT[role]):
+        found = hub.try_to_load_from_cache(record.name, file, revision=record.revision)
+        if found is None:  # the cache knows neither the file nor that there is none
+            with suppress(hub.errors.RemoteEntryNotFoundError):
+                found = hub.hf_hub_download(record.name, file, revision=record.revision)
+    return read_json(Path(found)) if isinstance(found, str) else None
 
 
 def load_model(model_class: Any, folder: Path, model_type: str) -> Any:

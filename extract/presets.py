@@ -1,11 +1,14 @@
 """Which networks to run, resolved into the record that a store keeps."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Literal
+
+from msgspec.structs import asdict
 
 from ..data.errors import CoattError
-from ..data.text.word_vectors import WordVectors, load_word_vectors
+from ..data.store.networks import CHOSEN_ROLES, Detector, Network, Networks, Ocr, Role, TextEncoder, other_network
 from . import hub
 
 DETECTORS = {"default": "facebook/detr-resnet-101", "small": "facebook/detr-resnet-50"}
@@ -13,47 +16,91 @@ ENCODER = "google/siglip2-base-patch16-384"
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 GLOVE = ("stanfordnlp/glove", "glove.6B.zip")
 DETR_PIXELS = 448 * 448
-OCR_PIXELS = 640 * 640
+OCR = Ocr("PP-OCRv6 small", pixels=640 * 640)
 
 
 @dataclass(frozen=True)
 class NetworkChoice:
-    """A preset, and the hub names or local paths that replace its parts."""
+    """A preset, and the hub names or local paths that replace its networks.
 
-    preset: str = "default"
-    detector: str | None = None
-    weights: Path | None = None  # for detectron2
-    encoder: str | None = None
-    text_encoder: str | None = None
-    grid: bool = False
+    What is not given is as in the store, and for a new store as in the default preset.
+    """
+
+    preset: str | None = None
+    detector: Path | str | None = None
+    weights: Path | str | None = None  # for detectron2
+    encoder: Path | str | None = None
+    text_encoder: Path | str | None = None
+    grid: bool | None = None
 
     def __post_init__(self) -> None:
-        if self.preset not in DETECTORS:
+        if self.preset is not None and self.preset not in DETECTORS:
             raise CoattError(f"There is no preset {self.preset!r}. Choose from {', '.join(DETECTORS)}.")
+        for name in (*CHOSEN_ROLES, "weights"):  # the working folder may change before they are loaded
+            if (given := getattr(self, name)) and os.path.exists(given):
+                object.__setattr__(self, name, Path(given).resolve())
 
-    def resolve(self, with_detector: bool = True) -> dict[str, Any]:
+    def given(self, role: Role) -> str | None:
+        name = getattr(self, role) or (DETECTORS.get(self.preset or "") if role == "detector" else None)
+        return str(name) if name else None
+
+    def other_than(self, earlier: Networks) -> str | None:
+        """The first hub name that is not the earlier network's, in words. It needs no download."""
+        for role in CHOSEN_ROLES:
+            name, record = self.given(role), getattr(earlier, role)
+            if name and record and name != record.name and not os.path.exists(name):
+                return other_network(role, record.name, name)
+        return None
+
+    def resolve(self, earlier: Networks | None = None, with_detector: bool = True) -> Networks:
         """Download what is missing, and describe it. Loads no network."""
-        return {
-            **({"detector": self._detector()} if with_detector else {}),
-            "encoder": hub.describe("encoder", self.encoder or ENCODER),
-            "text_encoder": hub.describe("text_encoder", self.text_encoder or TEXT_ENCODER),
-            "ocr": {"models": "PP-OCRv6 small", "pixels": OCR_PIXELS},
-            "grid": {"stored": self.grid},
-        }
+        detector = self._detector(earlier) if with_detector else None
+        encoder = hub.describe("encoder", *self._source("encoder", earlier, ENCODER))
+        text = hub.describe("text_encoder", *self._source("text_encoder", earlier, TEXT_ENCODER))
+        text_encoder = TextEncoder(**asdict(text), pooling="mean" if text.name == TEXT_ENCODER else _pooling(text))
+        return Networks(detector=detector, encoder=encoder, text_encoder=text_encoder, ocr=OCR)
 
-    def _detector(self) -> dict[str, Any]:
-        name = self.detector or DETECTORS[self.preset]
+    def _source(self, role: Role, earlier: Networks | None, default: str) -> tuple[str, str | None]:
+        """A name and a revision. An earlier network keeps its revision, whatever the hub has by now."""
+        name, record = self.given(role), getattr(earlier, role, None)
+        if record and name in (None, record.name):
+            hub.require_in_place(role, record)
+            return record.name, record.revision
+        return name or default, None
+
+    def _detector(self, earlier: Networks | None) -> Detector:
+        name, revision = self._source("detector", earlier, DETECTORS["default"])
         if name == "detectron2" or name.endswith((".yaml", ".yml")):
             from .regions import detectron_files
 
-            return {"kind": "detectron2"} | detectron_files.describe(name, self.weights)
+            kept = earlier.detector if earlier else None
+            return detectron_files.describe(
+                name, self.weights or (kept.weights if kept and kept.name == name else None)
+            )
         if self.weights:
             raise CoattError("--weights goes with --detector detectron2. For DETR, give --detector a folder.")
-        return {"kind": "detr", "pixels": DETR_PIXELS} | hub.describe("detector", name)
+        return Detector(**asdict(hub.describe("detector", name, revision)), kind="detr", pixels=DETR_PIXELS)
 
-    def word_vectors(self, path: Path | None) -> WordVectors | None:
-        """The user's file, else GloVe; the small preset does without."""
-        if path is None and self.preset == "default":
-            way_out = "Use --preset small, or give --word-vectors a local GloVe file."
-            path = hub.fetch(GLOVE[0], GLOVE[1:], way_out) / GLOVE[1]
-        return load_word_vectors(path) if path else None
+
+def glove_file() -> Path:
+    """The default preset's word vectors. The small preset does without."""
+    repository, name = GLOVE
+    return hub.fetch(repository, [name], "Use --preset small, or give --word-vectors a local GloVe file.") / name
+
+
+def _pooling(network: Network) -> Literal["mean", "cls"]:
+    """As the network's sentence-transformers files say. A plain BERT has none, and is pooled by its mean."""
+    modules = hub.settings_file("text_encoder", network, "modules.json") or []
+    steps = {module["type"].rpartition(".")[2]: module["path"] for module in modules}
+    config = hub.settings_file("text_encoder", network, f"{steps.get('Pooling', '1_Pooling')}/config.json") or {}
+    modes = [key.removeprefix("pooling_mode_") for key, on in config.items() if key.startswith("pooling_mode_") and on]
+    modes = [config["pooling_mode"]] if config.get("pooling_mode") else modes
+    modes += sorted(steps.keys() - {"Transformer", "Pooling", "Normalize"})
+    if modes in (["cls"], ["cls_token"]):
+        return "cls"
+    if modes in (["mean"], ["mean_tokens"]) or not (modes or steps):
+        return "mean"
+    raise CoattError(
+        f"The text encoder {network.name} uses {' and '.join(map(str, modes)) or 'an unknown pooling'}, but coatt "
+        "pools only by the mean or by the first token. Name another."
+    )

@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
 from coatt.data.sample import draw_sample
+from coatt.extract.jobs import shard_job
 from coatt.pipeline.commands import coatt
 from coatt.pipeline.commands.stages import extract_features, train_coatt
 
@@ -36,6 +37,11 @@ def run(*words):
 
 def answer(*words):
     return json.loads(run(*words, "--json").stdout)
+
+
+def rerun(*more):
+    """Update feats.h5 with its own settings, and give the counts."""
+    return answer("extract-features", "--out", "feats.h5", *more)
 
 
 def refusal(*words):
@@ -77,18 +83,13 @@ def networks(tmp_path_factory):
 @pytest.fixture(scope="session")
 def extract(networks):
     """The words of an extraction with the tiny networks."""
-    flags = [word for part, path in networks.items() for word in (f"--{part.replace('_', '-')}", path)]
-    return lambda images, out="feats.h5", *more: (
-        "extract-features",
-        "--images",
-        images,
-        "--out",
-        out,
-        "--preset",
-        "small",
-        *flags,
-        *more,
-    )
+    flags = {f"--{part.replace('_', '-')}": path for part, path in networks.items()} | {"--preset": "small"}
+
+    def words(images, out="feats.h5", *more):
+        usual = [word for flag, value in flags.items() if flag not in more for word in (flag, value)]
+        return ("extract-features", "--images", images, "--out", out, *usual, *more)
+
+    return words
 
 
 @pytest.fixture(scope="session")
@@ -117,6 +118,22 @@ def ads(sample):
     for at, name in enumerate("abc"):
         shutil.copy(sample / f"synthetic-{at:03}.jpg", f"ads/{name}.jpg")
     return Path("ads")
+
+
+@pytest.fixture
+def put(sample):
+    """Write one of the sample's posters under a name of the test's choosing."""
+
+    def put(name, number):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(sample / f"synthetic-{number:03}.jpg", name)
+
+    return put
+
+
+@pytest.fixture
+def shard_each(monkeypatch):
+    monkeypatch.setattr(shard_job, "SHARD_ROWS", 1)
 
 
 @pytest.fixture

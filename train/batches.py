@@ -48,6 +48,6 @@ def _batch(store: Store, rows: np.ndarray, rng: np.random.Generator) -> Batch:
     true = np.zeros((len(rows), len(statements)), bool)
     for column, key in enumerate(columns):
         true[true_for[key], column] = True
-    _, image = np.unique(store.checksums(rows), return_inverse=True)
+    _, image = np.unique([store.image_checksums[row] for row in rows], return_inverse=True)
     true |= image[:, None] == image[owners]  # copies of one file share their statements
     return Batch(rows, statements, torch.arange(len(rows))[:, None] == torch.tensor(owners), torch.from_numpy(~true))

@@ -11,6 +11,7 @@ from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.torch import load, save
@@ -19,7 +20,7 @@ from torch import Tensor
 from ..data.errors import CoattError
 from ..data.files import checksum, publish, require_inside
 from ..data.pictures.lookalikes import first_lookalikes
-from ..data.store.networks import Networks, difference
+from ..data.store.networks import Networks
 from ..data.store.reader import Store
 from ..data.text_files import read_json
 from .models.plus import Plus
@@ -49,7 +50,7 @@ class Trained:
     training: dict[str, Any] = field(default_factory=dict)
 
     def require_features(self, store: Store) -> None:
-        if changed := difference(self.networks, store.networks, self.model.depends_on):
+        if changed := self.networks.difference(store.networks):
             raise CoattError(
                 f"The model was trained with {changed} as in {store.path}. "
                 "Extract with the model's networks, or train again."
@@ -62,8 +63,7 @@ class Trained:
         first = first_lookalikes(np.vstack([looks.reshape(-1, stored.shape[1]), stored]))
         contents = {key for key, _ in self.seen_ads.values()}
         named = [
-            ad in self.seen_ads or key in contents
-            for ad, key in zip(store.ids, store.checksums(range(len(store))), strict=True)
+            ad in self.seen_ads or key in contents for ad, key in zip(store.ids, store.image_checksums, strict=True)
         ]
         return np.array(named) | (first[len(self.seen_ads) :] < len(self.seen_ads))
 
@@ -95,7 +95,7 @@ def save_model(trained: Trained, folder: Path) -> None:
         "settings": asdict(model.settings),
         "facts": model.facts,
     }
-    description |= {key: getattr(trained, key) for key in _RECORDED}
+    description |= {key: msgspec.to_builtins(getattr(trained, key)) for key in _RECORDED}
     publish(folder / DESCRIPTION, json.dumps(_sealed(description), indent=1))
     for path in folder.iterdir():
         if _WEIGHTS.fullmatch(path.name) and path.name != name:
@@ -130,6 +130,7 @@ def load_model(folder: Path, description: dict[str, Any], sentences: SentenceSou
         settings = TrainSettings(**description["settings"])
         model = model_class(settings)(settings, description["facts"], sentences)
         model.load_state_dict(load(read_weights(folder, description)))
+        description = description | {"networks": msgspec.convert(description["networks"], Networks)}
         return Trained(model.to(model.device.place).eval(), **{key: description[key] for key in _RECORDED})
     except (KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise CoattError(f"The files in {folder} do not fit together. Train again.") from error

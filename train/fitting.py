@@ -1,9 +1,9 @@
 """Fit a whole model to a split of a store. Nothing of the test ads is read."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import torch
 
@@ -68,14 +68,14 @@ def run_id(store: Store, settings: TrainSettings, *more: object) -> str:
     ]
     facts = [
         store.ids,
-        store.networks,
-        store.text_settings,
+        store.origin.method,
+        store.text_settings.word_vectors,
         store.annotations.to_json(),
         asdict(settings),
         content,
         more,
     ]
-    return checksum(json.dumps(facts, sort_keys=True).encode())
+    return checksum(msgspec.json.encode(facts, order="sorted"))
 
 
 @torch.enable_grad()
@@ -110,7 +110,9 @@ def fit(
         networks=store.networks,
         seen_ads={
             store.ids[row]: [key, look.tobytes().hex()]
-            for row, key, look in zip(seen, store.checksums(seen), store.read("look_hashes", seen), strict=True)
+            for row, key, look in zip(
+                seen, [store.image_checksums[row] for row in seen], store.read("look_hashes", seen), strict=True
+            )
         },
         symbol_teachers=text_teachers,
         bank=_statements(store, used.train),

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import CoattError
+from ..files import checksum
 from ..labels.statements import checked, tidy, words
 from ..tables import read_list
 from ..text_files import read_json
@@ -78,6 +79,8 @@ _DEFAULT = {
 }
 DEFAULT_SYMBOLS = [Symbol(name, tuple(synonyms.split(", "))) for name, synonyms in _DEFAULT.items()]
 _PROMPTS = ("{}", "a poster about {}", "an ad that conveys {}", "i should buy this because of {}")
+# Raise the version with any change to how prompts become scores. Extraction then scores its ads anew.
+SYMBOL_RECIPE = f"1 {checksum(repr(_PROMPTS).encode())}"
 
 
 def prompts(symbol: Symbol) -> list[str]:
@@ -104,6 +107,11 @@ def with_cluster_words(symbols: Sequence[Symbol], clusters: Sequence[Symbol]) ->
     """Add the labels that the user's copy of the data set counts towards each symbol."""
     extra = dict(clusters)
     return [Symbol(name, tuple(dict.fromkeys((*synonyms, *extra.get(name, ()))))) for name, synonyms in symbols]
+
+
+def are_standard(symbols: Sequence[Symbol]) -> bool:
+    """Whether these are the 53, at most with cluster words added."""
+    return with_cluster_words(DEFAULT_SYMBOLS, symbols) == list(symbols)
 
 
 def read_clusters(path: Path) -> list[Symbol]:

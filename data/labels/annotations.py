@@ -1,12 +1,11 @@
 """What people said about ads: statements, topics and boxes around symbols."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..codes.symbols import Symbol
-from .ids import match_ids
 
 
 class SymbolBox(NamedTuple):
@@ -34,19 +33,19 @@ class Annotations:
     def annotated(self) -> set[str]:
         return self.statements.keys() | self.symbol_boxes.keys()
 
-    def matched(self, ids: Sequence[str], source: object) -> "Annotations":
-        """A copy keyed by `ids` wherever a name fits one."""
-        found = match_ids(sorted(self.annotated() | self.topics.keys()), ids, source)
-        result = Annotations(clusters=self.clusters)
-        for name, statements in self.statements.items():
-            for statement in statements:
-                result.add_statement(found.get(name, name), statement)
-        for name, boxes in self.symbol_boxes.items():
-            result.symbol_boxes.setdefault(found.get(name, name), []).extend(boxes)
-        for name, topic in self.topics.items():
-            if name in found or name in self.statements:
-                result.topics[found.get(name, name)] = topic
-        return result
+    def named(self) -> set[str]:
+        return self.annotated() | self.topics.keys()
+
+    def add(self, other: "Annotations", keys: Mapping[str, str]) -> None:
+        """Take in what `other` says of the ads in `keys`, each under the key that stands for it there."""
+        for name, ad in keys.items():
+            for statement in other.statements.get(name, ()):
+                self.add_statement(ad, statement)
+            if name in other.symbol_boxes:
+                self.symbol_boxes.setdefault(ad, []).extend(other.symbol_boxes[name])
+            if name in other.topics:
+                self.topics.setdefault(ad, other.topics[name])
+        self.clusters = self.clusters or other.clusters
 
     def to_json(self) -> str:
         return json.dumps(vars(self), sort_keys=True)

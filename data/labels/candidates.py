@@ -3,20 +3,22 @@
 import logging
 import random
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Set
 from pathlib import Path
 from typing import NamedTuple
 
 from .. import tables
 from ..errors import CoattError
 from ..text_files import read_json
+from .annotation_files import image_of
 from .annotations import Annotations
-from .ids import match_ids
+from .ids import Matcher
 from .statements import action_and_reason, checked, identity
 
 log = logging.getLogger(__name__)
 TRUE_PER_LIST = 3
 SWAPS_PER_LIST = 9
+_COLUMNS = tables.Columns(("image", "statement"))
 
 
 class Candidates(NamedTuple):
@@ -32,26 +34,30 @@ class Protocol(NamedTuple):
 PROTOCOLS = {"paper": Protocol(47, True), "challenge": Protocol(12, False)}
 
 
-def read_candidates(path: Path, ids: Sequence[str]) -> tuple[dict[str, Candidates], dict[str, str]]:
-    """The lists of the ads in `ids`, and each ad's name as the file spells it."""
-    lists = _read_table(path) if path.suffix.lower() in tables.SUFFIXES else _read_json(path)
+def read_candidates(path: Path, matcher: Matcher) -> tuple[dict[str, Candidates], dict[str, str]]:
+    """The lists of the matcher's ads, and each ad's name as the file spells it."""
+    is_table = path.suffix.lower() in tables.SUFFIXES or tables.peek_header(path, _COLUMNS)
+    lists = _read_table(path) if is_table else _read_json(path)
     spelling: dict[str, str] = {}
-    for name, ad in match_ids(lists, ids, path).items():
-        if spelling.setdefault(ad, name) != name:
+    for name, ad in matcher.match(lists, path).items():
+        if ad in matcher.checksums and spelling.setdefault(ad, name) != name:
             raise CoattError(f"{path}: {spelling[ad]} and {name} are the same image. Merge their lists.")
     if not spelling:
-        raise CoattError(f"None of the ads in {path} is in the store, whose ids look like {ids[0]}.")
-    if len(spelling) < len(lists):
-        log.warning("%d of the %d ads in %s are not in the store.", len(lists) - len(spelling), len(lists), path)
+        example = next(iter(matcher.checksums))
+        raise CoattError(f"None of the ads in {path} is in the store, whose ids look like {example}.")
+    if lost := sorted(lists.keys() - spelling.values()):
+        log.warning(
+            "%d of the %d ads in %s are not in the store: %s.", len(lost), len(lists), path, tables.some_of(lost)
+        )
     return {ad: lists[name] for ad, name in spelling.items()}, spelling
 
 
 def _read_table(path: Path) -> dict[str, Candidates]:
     lists: dict[str, Candidates] = {}
-    for where, row in tables.read_table(path, tables.Columns(("image", "statement"))):
-        if not row["image"]:
-            raise CoattError(f"{where} names no image. Repeat the image on each of its rows.")
-        lists.setdefault(row["image"], Candidates([])).statements.append(checked(row["statement"], where))
+    for where, row in tables.read_table(path, _COLUMNS):
+        if not row["statement"]:
+            raise CoattError(f"{where} has no statement. Write one, or delete the row.")
+        lists.setdefault(image_of(where, row), Candidates([])).statements.append(checked(row["statement"], where))
     return lists
 
 

@@ -1,5 +1,6 @@
 """The annotation files of the Pitt Image Ads data set (Hussain et al., 2017), in both layouts."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -12,21 +13,30 @@ from ..text_files import read_json
 from .annotations import Annotations, SymbolBox
 from .statements import action_and_reason, checked
 
+log = logging.getLogger(__name__)
 PUBLIC_SERVICE_TOPICS = {str(topic) for topic in range(30, 39)}
 _UNCLEAR_TOPIC = "39"
 _BOX_SCALE = 500
-_CLUSTERS = "clustered_symbol_list.json"
+CLUSTERS_FILE = "clustered_symbol_list.json"
 # No `_test` file: the challenge's holds candidates with no answers.
 _FILE = re.compile(r"(qa_combined_action_reason|qa_action|qa_reason|symbols|topics)(_train)?\.json", re.IGNORECASE)
+_OBJECT_OF_OBJECTS = re.compile(rb'\{"(?:[^"\\]|\\.)*": \{')
 
 
 def is_pitt_file(name: str) -> bool:
-    return bool(_FILE.fullmatch(name)) or name == _CLUSTERS
+    return bool(_FILE.fullmatch(name)) or name == CLUSTERS_FILE
 
 
-def read_pitt(paths: Sequence[Path], annotations: Annotations) -> None:
-    """Add what the release's files among `paths` hold."""
-    annotations.clusters = next((read_clusters(path) for path in paths if path.name == _CLUSTERS), [])
+def is_own_result(path: Path) -> bool:
+    """`evaluate --symbols-out symbols.json` has the name of one of these files, but objects where they have lists."""
+    with path.open("rb") as stream:
+        return bool(_OBJECT_OF_OBJECTS.match(stream.read(4096)))
+
+
+def read_pitt(paths: Sequence[Path]) -> Annotations:
+    """What the release's files among `paths` hold."""
+    annotations = Annotations()
+    annotations.clusters = next((read_clusters(path) for path in paths if path.name == CLUSTERS_FILE), [])
     clusters = annotations.clusters or DEFAULT_SYMBOLS
     symbol_of = {word: symbol.name for symbol in clusters for word in (*symbol.synonyms, symbol.name)}
     halves: dict[str, dict[str, list[str]]] = {"qa_action": {}, "qa_reason": {}}
@@ -54,9 +64,12 @@ def read_pitt(paths: Sequence[Path], annotations: Annotations) -> None:
                 joined = f"{action.strip().rstrip('.')} {reason}"
                 linked = joined if action_and_reason(joined) else f"{action.strip().rstrip('.')} because {reason}"
                 annotations.add_statement(ad, linked)
+    if bool(halves["qa_action"]) != bool(halves["qa_reason"]):
+        log.warning("QA_Action.json and QA_Reason.json are used only together, and %s has one.", paths[0].parent)
+    return annotations
 
 
-def _topic(votes: list[Any]) -> str | None:
+def _topic(votes: list[object]) -> str | None:
     """The id with most votes; in a tie, the lowest. Free text and "unclear" do not count."""
     ids = Counter(vote for vote in map(str, votes) if vote.isdecimal() and vote != _UNCLEAR_TOPIC)
     return min(ids, key=lambda topic: (-ids[topic], int(topic)), default=None)

@@ -1,9 +1,8 @@
-"""Find image files, and read each as a viewer would show it."""
+"""Read an image file as a viewer would show it."""
 
 import io
 import os
 import stat
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,35 +14,10 @@ MAX_PIXELS = 120_000_000
 MAX_BYTES = 256 * 2**20
 LONGEST_SIDE = 1344  # no network looks at more
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
-# HEIC cannot be read, but is looked for so that such ads are listed as skipped.
-SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif", ".heic"}
 
 
 class UnreadableImage(CoattError):
     """The message is the reason alone; the caller knows the file."""
-
-
-def walk(folder: Path | str, prefix: str = "", above: frozenset[tuple[int, int]] = frozenset()) -> Iterator[str]:
-    """Relative paths of the files below `folder`, less hidden ones and links that loop."""
-    status = os.stat(folder)
-    here = (status.st_dev, status.st_ino)
-    if here in above:
-        return
-    for entry in list(os.scandir(folder)):
-        if entry.name.startswith(".") or entry.name == "__MACOSX":
-            continue
-        try:
-            is_folder = entry.is_dir()
-        except OSError:  # a link to itself
-            continue
-        if is_folder:
-            yield from walk(entry.path, f"{prefix}{entry.name}/", above | {here})
-        else:
-            yield prefix + entry.name
-
-
-def is_image_name(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in SUFFIXES
 
 
 def file_stamp(path: Path | str) -> tuple[int, int, int]:
@@ -107,3 +81,11 @@ def _as_rgb(image: Image.Image) -> Image.Image:
         except ImageCms.PyCMSError:  # viewers ignore a profile that does not fit
             pass
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def open_image(path: Path | str) -> Image.Image:
+    """For a file that the user named."""
+    try:
+        return decode(read_bytes(Path(path)))
+    except UnreadableImage as error:
+        raise CoattError(f"Cannot read {path}: {error}. Name a whole image file.") from error

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from .shards import Record
+from .parts import Record
 
 Rows = Sequence[int] | np.ndarray
 

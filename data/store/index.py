@@ -1,125 +1,163 @@
 """Write a store's index: a plain HDF5 file that lists the ads, maps the shards and holds the text side."""
 
-import itertools
-import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import h5py
+import msgspec
 import numpy as np
 
 from ..codes.coder import SymbolSpace
-from ..files import publishing, reserve, stream_checksum
+from ..files import publish, publishing, reserve, stream_checksum
 from ..labels.annotations import Annotations
+from ..labels.history import LabelHistory
 from ..text.word_vectors import WordVectors
-from .shards import FORMAT_VERSION, SUMMARY, open_shard, own_dataset, shard_folder
+from .migrations import FORMAT_VERSION
+from .parts import PARTS
+from .records import Origin, Settings, TextSettings
+from .shards import IMAGE_CHECKSUMS, open_shard, own_dataset, shard_folder
+from .virtual import Source, create_virtual, sources
 
 # HDF5 leaves the first block of a file to its user. Ours holds a mark and the checksum of the rest.
 HEADER_BYTES = 512
 MARK = b"coatt store "
+SETTINGS_FILE = "settings.json"  # among the shards
 _TEXT = h5py.string_dtype()
+_INDEX_BYTES_PER_AD = 4096
+_SCORED_AT_ONCE = 8192
 
 
-class Entry(NamedTuple):
-    """Where an ad's arrays lie."""
+@dataclass
+class Listing:
+    """The ads of a store in the order of their sorted ids, and those that it leaves out."""
 
-    id: str
-    stamp: tuple[int, int, int]
-    shard: str
-    row: int
+    ids: Sequence[str]
+    stamps: np.ndarray  # ads x 3
+    shards: Sequence[str]
+    locations: np.ndarray  # ads x parts x 2: a place in `shards`, and a row there; parts as in the origin's recipes
+    skipped: Mapping[str, str] = field(default_factory=dict)  # with the reason
+    absent: Mapping[str, str] = field(default_factory=dict)  # ads of earlier runs, with their images' checksums
+    pending: int = 0  # images that an unfinished extraction has yet to reach
+
+    def equals(self, other: "Listing") -> bool:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return all(
+            np.array_equal(ours, theirs) if isinstance(ours, np.ndarray) else ours == theirs for ours, theirs in pairs
+        )
 
 
 @dataclass
 class TextSide:
     """The cheap part of a store, which is written anew whenever it changes."""
 
-    settings: dict[str, Any]
+    settings: TextSettings
     annotations: Annotations
+    label_history: LabelHistory
     symbols: SymbolSpace
     symbol_vectors: np.ndarray  # what the paper's models attend to
-    word_vectors: WordVectors | None
+    word_vectors: WordVectors | None = None
 
 
-def write_index(
-    path: Path, entries: Sequence[Entry], origin: Mapping[str, Any], text: TextSide, skipped: Mapping[str, str]
-) -> None:
+def write_index(path: Path, listing: Listing, origin: Origin, text: TextSide) -> None:
     folder = shard_folder(path)
-    shards = sorted({entry.shard for entry in entries})
-    number = {name: at for at, name in enumerate(shards)}
-    with open_shard(folder / shards[0]) as first:
-        kinds = {name: own_dataset(first, name, folder / shards[0]) for name in first}
-        layout = {name: (kind.shape[1:], kind.dtype) for name, kind in kinds.items() if name != "printed_text"}
     arrays: dict[str, np.ndarray] = {
-        "image_stamps": np.array([entry.stamp for entry in entries], np.int64),
-        "locations": np.array([(number[entry.shard], entry.row) for entry in entries], np.int32),
-        "shard_sizes": np.array([(folder / name).stat().st_size for name in shards], np.int64),
+        "image_stamps": listing.stamps.astype(np.int64),
+        "locations": listing.locations.astype(np.int32),
+        "shard_sizes": np.array([(folder / name).stat().st_size for name in listing.shards], np.int64),
+        "absent": _as_bytes(msgspec.json.encode(listing.absent)),
         "symbol_vectors": text.symbol_vectors.astype(np.float32),
         "symbol_directions": text.symbols.directions,
         "symbol_reference": text.symbols.reference,
-        "annotations": np.frombuffer(text.annotations.to_json().encode(), np.uint8),
+        "annotations": _as_bytes(text.annotations.to_json().encode()),
+        "label_history": _as_bytes(msgspec.json.encode(text.label_history)),
     }
     if text.word_vectors:
-        arrays["words"] = np.frombuffer("\n".join(text.word_vectors.words).encode(), np.uint8)
-        arrays["word_vectors"] = text.word_vectors.vectors
+        arrays |= {"words": text.word_vectors.word_bytes(), "word_vectors": text.word_vectors.vectors}
+    texts = {
+        "image_ids": listing.ids,
+        "part_names": list(origin.recipes),
+        "shard_names": listing.shards,
+        "symbol_names": text.symbols.names,
+    }
+    records = {"origin": origin, "text_settings": text.settings, "skipped": listing.skipped}
 
     with publishing(path) as draft:
-        per_ad = 4 * len(text.symbols.names) + 4096
-        reserve(draft, sum(array.nbytes for array in arrays.values()) + per_ad * len(entries) + 2**17)
+        per_ad = 4 * len(text.symbols.names) + _INDEX_BYTES_PER_AD
+        reserve(draft, sum(array.nbytes for array in arrays.values()) + per_ad * len(listing.ids) + 2**17)
         with h5py.File(draft, "w", userblock_size=HEADER_BYTES, locking=False) as index:
-            index.attrs["format_version"] = FORMAT_VERSION
-            for key, value in {"origin": origin, "text_settings": text.settings, "skipped": skipped}.items():
-                index.attrs[key] = json.dumps(value, sort_keys=True)
-            index.create_dataset("image_ids", data=[entry.id for entry in entries], dtype=_TEXT)
-            index.create_dataset("shard_names", data=shards, dtype=_TEXT)
-            index.create_dataset("symbol_names", data=list(text.symbols.names), dtype=_TEXT)
-            for name, array in arrays.items():
-                index[name] = array
-            _map_shards(index, folder, entries, layout, text)
-        with draft.open("rb+") as stream:
-            stream.seek(HEADER_BYTES)
-            header = MARK + stream_checksum(stream).encode()
-            stream.seek(0)
-            stream.write(header)
+            index.attrs.update(format_version=FORMAT_VERSION, pending=listing.pending)
+            index.attrs.update({name: msgspec.json.encode(record).decode() for name, record in records.items()})
+            for name, items in texts.items():
+                index.create_dataset(name, data=list(items), dtype=_TEXT)
+            index.update(arrays)
+            _add_parts(index, folder, listing, list(origin.recipes))
+            _add_symbol_scores(index, text.symbols)
+        _seal(draft)
+        write_settings(folder, Settings(origin, text.settings))
 
 
-def _runs(entries: Sequence[Entry]) -> Iterator[tuple[str, slice, slice]]:
-    """Stretches of ads that lie one after another in a shard: its name, their rows there and in the index."""
-    for (shard, shift), run in itertools.groupby(
-        range(len(entries)), lambda at: (entries[at].shard, entries[at].row - at)
-    ):
-        rows = list(run)
-        yield shard, slice(rows[0] + shift, rows[-1] + 1 + shift), slice(rows[0], rows[-1] + 1)
+def write_settings(folder: Path, settings: Settings) -> None:
+    publish(folder / SETTINGS_FILE, msgspec.json.encode(settings))
 
 
-def _map_shards(
-    index: h5py.File, folder: Path, entries: Sequence[Entry], layout: Mapping[str, tuple[Any, Any]], text: TextSide
-) -> None:
-    count = len(entries)
-    virtual = {
-        name: h5py.VirtualLayout((count, *shape), dtype)
-        for name, (shape, dtype) in layout.items()
-        if name not in SUMMARY
-    }
-    copied = {
-        name: index.create_dataset(name, (count, *shape), dtype)
-        for name, (shape, dtype) in layout.items()
-        if name in SUMMARY
-    }
-    copied["printed_text"] = index.create_dataset("printed_text", (count,), _TEXT)
-    copied["symbol_scores"] = index.create_dataset("symbol_scores", (count, len(text.symbols.names)), np.float32)
-    for name, runs in itertools.groupby(sorted(_runs(entries), key=lambda run: run[0]), lambda run: run[0]):
+def _as_bytes(content: bytes) -> np.ndarray:
+    return np.frombuffer(content, np.uint8)
+
+
+def _seal(draft: Path) -> None:
+    with draft.open("rb+") as stream:
+        stream.seek(HEADER_BYTES)
+        header = MARK + stream_checksum(stream).encode()
+        stream.seek(0)
+        stream.write(header)
+
+
+def _by_shard(listing: Listing) -> Iterator[tuple[str, dict[int, np.ndarray]]]:
+    """Each shard's name and, for each column of `locations` that uses it, the rows of the index that do."""
+    found: dict[int, dict[int, np.ndarray]] = defaultdict(dict)
+    for column, numbers in enumerate(listing.locations[:, :, 0].T):
+        order = np.argsort(numbers, kind="stable")
+        used, starts = np.unique(numbers[order], return_index=True)
+        for number, rows in zip(used.tolist(), np.split(order, starts[1:]), strict=True):
+            found[number][column] = rows
+    return ((listing.shards[number], columns) for number, columns in sorted(found.items()))
+
+
+def _add_parts(index: h5py.File, folder: Path, listing: Listing, parts: Sequence[str]) -> None:
+    """Copy the small arrays into the index, and map the large ones."""
+    count = len(listing.ids)
+    mapped: dict[str, list[Source]] = defaultdict(list)
+    layouts: dict[str, tuple[tuple[int, ...], np.dtype]] = {}
+    for name, columns in _by_shard(listing):
         with open_shard(folder / name) as shard:
-            summary = {key: own_dataset(shard, key, folder / name)[()] for key in SUMMARY}
-        summary["printed_text"] = summary["printed_text"].astype(object)
-        summary["symbol_scores"] = text.symbols.scores(summary["embedding"], summary["printed_embedding"])
-        source = f"{folder.name}/{name}".replace("%", "%%")  # HDF5 reads the name as a pattern
-        for _, there, here in runs:
-            for key, dataset in copied.items():
-                dataset[here] = summary[key][there]
-            for key, mapping in virtual.items():
-                shape = (len(summary["embedding"]), *layout[key][0])
-                mapping[here] = h5py.VirtualSource(source, key, shape)[there]
-    for key, mapping in virtual.items():  # HDF5 reads a missing source as the fill, with no error
-        index.create_virtual_dataset(key, mapping, fillvalue=np.nan)
+            datasets = {array: own_dataset(shard, array, folder / name) for array in shard}
+            copies = []
+            for column, index_rows in columns.items():
+                part, shard_rows = PARTS[parts[column]], listing.locations[index_rows, column, 1]
+                small = part.in_index + ((IMAGE_CHECKSUMS,) if column == 0 else ())
+                copies += [(array, index_rows, datasets[array][()][shard_rows]) for array in small]
+                for array in (array for array in part.arrays if array not in small):
+                    layouts[array] = (count, *datasets[array].shape[1:]), datasets[array].dtype
+                    mapped[array] += sources(f"{folder.name}/{name}", len(datasets[array]), shard_rows, index_rows)
+        for array, index_rows, values in copies:  # outside the block above, where an error would blame the shard
+            _copy_rows(index, array, count, index_rows, values)
+    for array, layout in layouts.items():
+        create_virtual(index, array, *layout, mapped[array])
+
+
+def _copy_rows(index: h5py.File, name: str, count: int, rows: np.ndarray, values: np.ndarray) -> None:
+    is_text = values.dtype.kind == "S"
+    if name not in index:
+        index.create_dataset(name, (count, *values.shape[1:]), _TEXT if is_text else values.dtype)
+    unbroken = rows[-1] - rows[0] + 1 == len(rows)
+    index[name][slice(rows[0], rows[-1] + 1) if unbroken else rows] = values.astype(object) if is_text else values
+
+
+def _add_symbol_scores(index: h5py.File, symbols: SymbolSpace) -> None:
+    count = len(index["embedding"])
+    scores = index.create_dataset("symbol_scores", (count, len(symbols.names)), np.float32)
+    for start in range(0, count, _SCORED_AT_ONCE):
+        rows = slice(start, start + _SCORED_AT_ONCE)
+        scores[rows] = symbols.scores(index["embedding"][rows], index["printed_embedding"][rows])

@@ -1,86 +1,109 @@
-"""What an extraction starts from: the images that are there, and the work that is already done."""
+"""The work that a store's shards already hold: for each image and part, where its row lies."""
 
-import json
 import logging
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from tqdm import tqdm
+import numpy as np
 
-from ..errors import CoattError
-from ..files import file_checksum
-from ..pictures.decoding import UnreadableImage, file_stamp
+from .parts import PARTS
 from .reader import Store
-from .shards import FORMAT_VERSION, SHARD_NAME, DamagedShard, open_shard, own_dataset, verify_shard
+from .records import Origin
+from .shards import DamagedShard, Shard, describe_shard, read_records, shard_files, verify_shard, write_shard
 
 log = logging.getLogger(__name__)
+_NOWHERE = -1
 
 
-class ImageFile(NamedTuple):
-    checksum: str
-    stamp: tuple[int, int, int]
+class Inventory:
+    """It holds only rows that were made as `origin` says, so that two recipes are never mixed."""
 
+    def __init__(self, folder: Path, origin: Origin, checksums: Iterable[str]) -> None:
+        self.folder, self.origin, self.parts = folder, origin, list(origin.recipes)
+        self._number = {key: at for at, key in enumerate(dict.fromkeys(checksums))}
+        self._shards: list[Shard] = []
+        self._locations = np.full((len(self._number), len(self.parts), 2), _NOWHERE, np.int32)
 
-@dataclass
-class Shard:
-    origin: dict[str, Any]
-    checksums: list[str] = field(default_factory=list)
+    def take_stock(self, previous: Store | None) -> None:
+        """Add the shards that can be trusted, whether or not an index lists them.
 
+        A listed shard is read whole only if it has changed since the index was written. A reader that
+        finds damage touches the file for that reason.
+        """
+        listed = {path.name for path in previous.shards} if previous else set()
+        indexed_at = previous.path.stat().st_mtime_ns if previous else 0
+        useful = []
+        for path in shard_files(self.folder):
+            try:
+                if changed := path.lstat().st_ctime_ns >= indexed_at:
+                    verify_shard(path)
+                shard = describe_shard(path)
+                if self._usable_columns(shard) and any(key in self._number for key in shard.checksums):
+                    if not changed and path.name not in listed:
+                        verify_shard(path)
+                    useful.append(shard)
+            except DamagedShard:
+                log.warning("The shard %s is damaged, so it is passed over. --prune deletes it.", path)
+        # Where two shards hold the same row, the fuller one wins, so that an ad's parts come from one pass.
+        for shard in sorted(useful, key=lambda shard: (len(shard.parts), shard.name in listed)):
+            self.add(shard)
+        for column, name in enumerate(self.parts):  # what is made from a lacking part must be made again with it
+            for source in PARTS[name].made_from:
+                self._locations[self._lacking()[:, self.parts.index(source)], column] = _NOWHERE
 
-def identify_images(
-    root: Path, ids: Sequence[str], previous: Store | None
-) -> tuple[dict[str, ImageFile], dict[str, str]]:
-    """Each image's checksum, and the reason for each that has none. Untouched files are not read again."""
-    known = {}
-    if previous:
-        stamps = map(tuple, previous.whole("image_stamps").tolist())
-        known = dict(zip(previous.ids, map(ImageFile, previous.checksums(range(len(previous))), stamps), strict=True))
-    found, skipped = {}, {}
-    for ad in tqdm(ids, desc="Checking files", unit=" files", delay=2, leave=False):
-        try:
-            ad.encode()
-            stamp = file_stamp(f"{root}/{ad}")
-            found[ad] = (
-                known[ad] if ad in known and known[ad].stamp == stamp else ImageFile(file_checksum(root / ad), stamp)
-            )
-        except UnicodeEncodeError:
-            skipped[os.fsencode(ad).decode(errors="replace")] = "its name is not UTF-8"
-        except UnreadableImage as error:
-            skipped[ad] = str(error)
-        except OSError as error:
-            skipped[ad] = str(error.strerror)
-    return found, skipped
+    def add(self, shard: Shard) -> None:
+        numbers = np.array([self._number.get(key, _NOWHERE) for key in shard.checksums])
+        rows = np.flatnonzero(numbers != _NOWHERE)
+        places = np.stack([np.full(len(rows), len(self._shards)), rows], axis=1)
+        self._locations[numbers[rows, None], self._usable_columns(shard)] = places[:, None]
+        self._shards.append(shard)
 
+    def _usable_columns(self, shard: Shard) -> list[int]:
+        ours, theirs = self.origin.method, shard.origin.method
+        return [at for at, part in enumerate(self.parts) if part in shard.parts and ours.agrees_on(part, theirs)]
 
-def sound_shards(folder: Path, previous: Store | None) -> dict[str, Shard]:
-    """The shards that can be trusted, whether or not an index lists them.
+    def _lacking(self) -> np.ndarray:
+        return self._locations[:, :, 0] == _NOWHERE
 
-    A listed shard is read whole only if it has changed since the index was written. A reader that
-    finds damage touches the file for that reason.
-    """
-    listed = {path.name for path in previous.shards} if previous else set()
-    indexed_at = previous.path.stat().st_mtime_ns if previous else 0
-    shards = {}
-    for path in sorted(folder.iterdir()):
-        if not SHARD_NAME.fullmatch(path.name):
-            continue
-        try:
-            if path.name not in listed or path.lstat().st_ctime_ns >= indexed_at:
-                verify_shard(path)
-            with open_shard(path) as shard:
-                if shard.attrs["format_version"] != FORMAT_VERSION:
-                    raise CoattError(f"{path} was written by a later coatt. Upgrade coatt.")
-                checksums = [row.tobytes().hex() for row in own_dataset(shard, "image_checksums", path)[()]]
-                shards[path.name] = Shard(json.loads(shard.attrs["origin"]), checksums)
-        except DamagedShard:
-            log.warning("The shard %s is damaged. Its images will be extracted again.", path)
-    return shards
+    def missing(self) -> dict[tuple[str, ...], list[str]]:
+        """The checksums of the images that need work, grouped by the parts that they lack."""
+        keys, lacking = list(self._number), self._lacking()
+        groups = defaultdict(list)
+        for number in np.flatnonzero(lacking.any(1)).tolist():
+            groups[tuple(self.parts[column] for column in np.flatnonzero(lacking[number]))].append(keys[number])
+        return dict(groups)
 
+    def location(self, checksum: str, part: str) -> tuple[str, int]:
+        """A shard's name, and a row."""
+        shard, row = self._locations[self._number[checksum], self.parts.index(part)].tolist()
+        return self._shards[shard].name, row
 
-def remove_unused(folder: Path, used: set[str]) -> None:
-    for path in folder.iterdir():
-        if SHARD_NAME.fullmatch(path.name) and path.name not in used:
-            path.unlink()
+    def is_complete(self, checksums: Sequence[str]) -> np.ndarray:
+        return np.asarray(~self._lacking()[[self._number[key] for key in checksums]].any(1))
+
+    def locations(self, checksums: Sequence[str]) -> tuple[list[str], np.ndarray]:
+        """For complete images: the sorted names of their shards, and images x parts x (a place among those, a row)."""
+        locations = self._locations[[self._number[key] for key in checksums]]
+        used = np.unique(locations[:, :, 0])
+        names, places = np.unique([self._shards[number].name for number in used], return_inverse=True)
+        locations[:, :, 0] = places[np.searchsorted(used, locations[:, :, 0])]
+        return names.tolist(), locations
+
+    def compact(self) -> None:
+        """Copy the rows in use out of every shard that also holds others, which can then be deleted."""
+        complete = self.is_complete(list(self._number))
+        for number, shard in enumerate(list(self._shards)):
+            rows_by_parts = defaultdict(list)
+            for row, key in enumerate(shard.checksums):
+                if key in self._number and complete[self._number[key]]:
+                    columns = np.flatnonzero(self._locations[self._number[key], :, 0] == number)
+                    rows_by_parts[tuple(self.parts[column] for column in columns)].append(row)
+            if len(rows_by_parts.get(tuple(shard.parts), ())) == len(shard.checksums):
+                continue
+            for parts, rows in rows_by_parts.items():
+                if parts:
+                    verify_shard(self.folder / shard.name)  # the copy gets a new checksum, which would hide damage
+                    records = read_records(self.folder / shard.name, parts, rows)
+                    keyed = dict(zip((shard.checksums[row] for row in rows), records, strict=True))
+                    self.add(write_shard(self.folder, keyed, self.origin))

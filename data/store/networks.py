@@ -1,21 +1,56 @@
 """The record of which networks made a set of features, and how two records differ."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Literal
 
-# By part: detector, encoder, text_encoder, ocr and grid. Each is a dict of its settings.
-Networks = Mapping[str, Mapping[str, Any]]
+import msgspec
+
+Role = Literal["detector", "encoder", "text_encoder", "ocr"]
+CHOSEN_ROLES: tuple[Role, ...] = ("detector", "encoder", "text_encoder")  # those that the user can replace
 _WHERE_FROM = ("name", "revision", "weights")  # a network that has only moved is the same network
 
 
-def difference(old: Networks, new: Networks, parts: Iterable[str] | None = None) -> str | None:
-    """The first setting that differs, in words."""
-    for part in parts or sorted(old.keys() | new.keys()):
-        before, after = old.get(part, {}), new.get(part, {})
-        for key in sorted((before.keys() | after.keys()) - set(_WHERE_FROM)):
-            if before.get(key) == after.get(key):
-                continue
-            if before.get("name") != after.get("name"):
-                return f"the {part} {before.get('name')}, not {after.get('name')}"
-            return f"the {part} {key} {before.get(key)}, not {after.get(key)}"
-    return None
+class Network(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str  # on the hub, or the absolute path of a folder
+    checksum: str  # of its files
+    revision: str | None = None
+
+
+class Detector(Network, frozen=True, kw_only=True, omit_defaults=True):
+    kind: Literal["detr", "detectron2"]
+    pixels: int = 0  # DETR: the area that images are resized to
+    sides: tuple[int, ...] = ()  # detectron2: the shortest and the longest side
+    weights: str | None = None  # detectron2: the user's file, in place of the zoo's
+
+
+class TextEncoder(Network, frozen=True, kw_only=True, omit_defaults=True):
+    pooling: Literal["mean", "cls"] = "mean"
+
+
+class Ocr(msgspec.Struct, frozen=True):
+    models: str
+    pixels: int  # the area in which lines are looked for
+
+
+class Networks(msgspec.Struct, frozen=True, kw_only=True):
+    encoder: Network
+    text_encoder: TextEncoder
+    ocr: Ocr
+    detector: Detector | None = None  # left out where no regions are wanted
+
+    def identity(self, role: Role) -> dict[str, object]:
+        """All that decides a network's results."""
+        record = msgspec.to_builtins(getattr(self, role)) or {}
+        return {key: value for key, value in record.items() if key not in _WHERE_FROM}
+
+    def difference(self, other: "Networks") -> str | None:
+        """The first network that `other` has other files for, in words."""
+        for role in CHOSEN_ROLES:
+            ours, theirs = getattr(self, role), getattr(other, role)
+            if ours and theirs and ours.checksum != theirs.checksum:
+                return other_network(role, ours.name, theirs.name)
+        return None
+
+
+def other_network(role: Role, ours: str, theirs: str) -> str:
+    title = role.replace("_", " ")
+    return f"other files for the {title} {ours}" if ours == theirs else f"the {title} {ours}, not {theirs}"

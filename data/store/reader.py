@@ -4,93 +4,126 @@ The reader opens and checks shards itself, since HDF5 reads a missing virtual so
 value. It keeps no shard open, so it works under a low limit on open files, and after a fork.
 """
 
-import json
 import mmap
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO, Protocol
 
 import h5py
+import msgspec
 import numpy as np
 
 from ..codes.coder import SymbolSpace
 from ..errors import CoattError
 from ..files import require_inside, stream_checksum
 from ..labels.annotations import Annotations
+from ..labels.history import LabelHistory, Tie
+from ..labels.ids import Matcher
 from ..text.word_vectors import WordVectors
 from .ads import Rows
-from .index import HEADER_BYTES, MARK
-from .shards import FORMAT_VERSION, SHARD_NAME, DamagedShard, open_shard, own_dataset, shard_folder, verify_shard
-
-_TEXTS = ("image_ids", "shard_names", "symbol_names", "printed_text")
+from .index import HEADER_BYTES, MARK, Listing
+from .migrations import format_version, locations_by_part, read_origin
+from .networks import Networks
+from .parts import PARTS, parts_in
+from .records import TextSettings
+from .shards import IMAGE_CHECKSUMS, SHARD_NAME, DamagedShard, open_shard, own_dataset, shard_folder, verify_shard
+from .virtual import mapped_folder
 
 
 class DamagedIndex(CoattError):
     pass
 
 
+class ShardNames(Protocol):
+    def __contains__(self, name: str, /) -> bool: ...
+    def add(self, name: str, /) -> None: ...
+
+
 class Store:
-    """The ads of `feats.h5`, in the order of their sorted ids."""
+    """The ads of `feats.h5` as they were when it was opened, in the order of their sorted ids."""
 
     def __init__(self, path: Path | str, check_shards: bool = True) -> None:
-        self.path = Path(path)
-        if not self.path.is_file():
-            raise CoattError(f"There is no store at {path}. Make one with extract-features --images DIR --out {path}.")
+        self.name = str(path)  # for messages
+        self.path = Path(path).absolute()  # the working folder may change
+        self.verified: ShardNames = set[str]()  # shards that have been read against their checksums
         self._arrays: dict[str, np.ndarray] = {}
+        self._texts: dict[str, list[str]] = {}
         self._sharded: dict[str, tuple[tuple[int, ...], np.dtype]] = {}
         self._offsets: dict[int, dict[str, int]] = {}
+        self._successor: Store | None = None
+        self._require_file()
         with self.path.open("rb") as stream:
-            self._check_header(stream)
+            self._header = self._checked_header(stream)
             try:
                 self._load(stream)
-            except (OSError, KeyError, ValueError, TypeError) as error:
+            except (OSError, KeyError, ValueError, TypeError, msgspec.MsgspecError) as error:
                 raise DamagedIndex(f"{path} is incomplete. Run extract-features again to rebuild it.") from error
         if check_shards:
-            for shard, size in zip(self.shards, self._arrays["shard_sizes"], strict=True):
-                if not require_inside(shard).is_file():
-                    raise DamagedShard(shard, f"is missing ({self.path.name} must move together with its shards)")
-                if shard.stat().st_size != size:
-                    raise DamagedShard(shard, "has the wrong size")
+            self._require_shards()
 
-    def _check_header(self, stream: BinaryIO) -> None:
+    def _require_file(self) -> None:
+        if self.path.is_file():
+            return
+        if self.path.name and shard_folder(self.path).is_dir():
+            raise CoattError(
+                f"{self.name} has no finished ads yet. If its extraction is running, ask again in a minute; "
+                "if not, run extract-features again."
+            )
+        raise CoattError(
+            f"There is no store at {self.name}. Make one with extract-features --images DIR --out {self.name}."
+        )
+
+    def _checked_header(self, stream: BinaryIO) -> bytes:
         header = stream.read(HEADER_BYTES)
         if not header.startswith(MARK):
-            raise CoattError(f"{self.path} is not a coatt feature store. Name the file that extract-features wrote.")
+            raise CoattError(f"{self.name} is not a coatt feature store. Name the file that extract-features wrote.")
         if header[len(MARK) :].rstrip(b"\0") != stream_checksum(stream).encode():
-            raise DamagedIndex(f"{self.path} is damaged. Run extract-features again to rebuild it from its shards.")
+            raise DamagedIndex(f"{self.name} is damaged. Run extract-features again to rebuild it from its shards.")
+        return header
 
     def _load(self, stream: BinaryIO) -> None:
         # The map outlives a later extraction's rename, so this reader keeps one consistent view.
         mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY)
         with h5py.File(stream, "r") as index:
-            if (version := index.attrs["format_version"]) != FORMAT_VERSION:
-                raise CoattError(f"{self.path} has format version {version}, not {FORMAT_VERSION}. Upgrade coatt.")
-            self.origin: dict[str, Any] = json.loads(index.attrs["origin"])
-            self.text_settings: dict[str, Any] = json.loads(index.attrs["text_settings"])
-            self.skipped: dict[str, str] = json.loads(index.attrs["skipped"])
-            texts = {name: own_dataset(index, name, self.path).asstr()[()].tolist() for name in _TEXTS}
-            for name in index.keys() - set(_TEXTS):
+            self.format_version = format_version(index, self.path)
+            self.origin = read_origin(index, self.path)
+            self.text_settings = msgspec.json.decode(index.attrs["text_settings"], type=TextSettings)
+            self.skipped = msgspec.json.decode(index.attrs["skipped"], type=dict[str, str])
+            self.pending = int(index.attrs.get("pending", 0))
+            for name in index:
                 if isinstance(index.get(name, getlink=True), h5py.HardLink) and (found := index[name]).is_virtual:
                     self._sharded[name] = found.shape[1:], found.dtype
+                    self._mapped_folder = mapped_folder(found)
+                elif h5py.check_string_dtype((found := own_dataset(index, name, self.path)).dtype):
+                    self._texts[name] = found.asstr()[()].tolist()
                 else:
-                    found = own_dataset(index, name, self.path)
                     flat = np.frombuffer(mapped, found.dtype, found.size, found.id.get_offset())
                     self._arrays[name] = flat.reshape(found.shape)
-        self.ids: list[str] = texts["image_ids"]
+        if unknown := self.origin.recipes.keys() - PARTS.keys():
+            raise CoattError(f"{self.name} has the part {min(unknown)!r} of a later release. Upgrade coatt.")
+        if not all(map(SHARD_NAME.fullmatch, self._texts["shard_names"])):
+            raise CoattError(f"{self.name} names shards outside its own folder, so coatt did not write it.")
+        self.ids = self._texts["image_ids"]
+        self.shards = [require_inside(shard_folder(self.path)) / name for name in self._texts["shard_names"]]
+        self._locations = locations_by_part(self.whole("locations"), len(self.origin.recipes))
         self.symbols = SymbolSpace(
-            texts["symbol_names"],
+            self._texts["symbol_names"],
             self.whole("symbol_directions"),
             self.whole("symbol_reference"),
             self.shape("embedding")[0],
         )
-        self._printed: list[str] = texts["printed_text"]
-        if not all(map(SHARD_NAME.fullmatch, texts["shard_names"])):
-            raise CoattError(f"{self.path} names shards outside its own folder, so coatt did not write it.")
-        folder = require_inside(shard_folder(self.path))
-        self.shards = [folder / name for name in texts["shard_names"]]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _require_shards(self) -> None:
+        for shard, size in zip(self.shards, self.whole("shard_sizes"), strict=True):
+            if not require_inside(shard).is_file():
+                if self.is_superseded():  # pruned while we were opening
+                    return
+                raise DamagedShard.found(shard, f"is missing ({self.path.name} must move together with its shards)")
+            if shard.stat().st_size != size:
+                raise DamagedShard.found(shard, "has the wrong size")
+
+    def __reduce__(self) -> tuple[type["Store"], tuple[Path]]:
         return Store, (self.path,)
 
     def __len__(self) -> int:
@@ -100,8 +133,8 @@ class Store:
         return name in self._arrays or name in self._sharded
 
     @property
-    def networks(self) -> dict[str, Any]:
-        return dict(self.origin["networks"])
+    def networks(self) -> Networks:
+        return self.origin.networks
 
     @cached_property
     def row_of(self) -> dict[str, int]:
@@ -109,24 +142,67 @@ class Store:
 
     @cached_property
     def annotations(self) -> Annotations:
-        return Annotations.from_json(self._arrays["annotations"].tobytes())
+        return Annotations.from_json(self.whole("annotations").tobytes())
+
+    @cached_property
+    def label_history(self) -> LabelHistory:
+        if "label_history" not in self:
+            return LabelHistory()
+        return msgspec.json.decode(self.whole("label_history").tobytes(), type=LabelHistory)
+
+    @cached_property
+    def known_ads(self) -> dict[str, str]:
+        """The checksum of each ad's image by its id, those of absent ads included."""
+        return {**self.listing.absent, **dict(zip(self.ids, self.image_checksums, strict=True))}
+
+    @property
+    def label_ties(self) -> dict[str, Tie]:
+        """The ad that each name has meant so far."""
+        return {ad: Tie(ad, key) for ad, key in self.known_ads.items()} | self.label_history.ties
+
+    def matcher(self) -> Matcher:
+        """For tables that name this store's ads."""
+        images = self.origin.images_place.find(self.path) or Path(self.origin.images)
+        root = images.parent if images.is_file() else images
+        return Matcher(dict(zip(self.ids, self.image_checksums, strict=True)), root, self.label_ties)
 
     @cached_property
     def word_vectors(self) -> WordVectors | None:
-        if "words" not in self:
-            return None
-        return WordVectors(self._arrays["words"].tobytes().decode().split("\n"), self._arrays["word_vectors"])
+        return WordVectors.from_arrays(self.whole("words"), self.whole("word_vectors")) if "words" in self else None
+
+    @cached_property
+    def listing(self) -> Listing:
+        absent = msgspec.json.decode(self.whole("absent").tobytes(), type=dict[str, str]) if "absent" in self else {}
+        shards = self._texts["shard_names"]
+        return Listing(
+            self.ids, self.whole("image_stamps"), shards, self._locations, self.skipped, absent, self.pending
+        )
+
+    @cached_property
+    def image_checksums(self) -> list[str]:
+        digits = self.whole(IMAGE_CHECKSUMS).tobytes().hex()
+        size = len(digits) // len(self)
+        return [digits[start : start + size] for start in range(0, len(digits), size)]
+
+    @property
+    def was_renamed(self) -> bool:
+        """If so, we still find the shards, but plain h5py does not."""
+        return self._mapped_folder != shard_folder(self.path).name
+
+    def is_superseded(self) -> bool:
+        """Whether an extraction has published another index since this one was opened."""
+        try:
+            with self.path.open("rb") as stream:
+                return stream.read(HEADER_BYTES) != self._header
+        except OSError:
+            return False
 
     def printed(self, row: int) -> str:
-        return self._printed[row]
-
-    def checksums(self, rows: Rows) -> list[str]:
-        """Of the image files."""
-        return [value.tobytes().hex() for value in self.read("image_checksums", rows)]
+        return self._texts["printed_text"][row]
 
     def shape(self, name: str) -> tuple[int, ...]:
         """Of one ad's part of a dataset."""
-        return self._sharded[name][0] if name in self._sharded else self._arrays[name].shape[1:]
+        return self._sharded[name][0] if name in self._sharded else self.whole(name).shape[1:]
 
     def whole(self, name: str) -> np.ndarray:
         """One of the small datasets, which the index holds itself."""
@@ -134,31 +210,66 @@ class Store:
 
     def read(self, name: str, rows: Rows) -> np.ndarray:
         """The given rows of a dataset, in a new array."""
+        if name not in self:
+            raise CoattError(f"{self.name} has no array called {name}. docs/formats.md lists them.")
+        rows = np.asarray(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(int)
         if name in self._arrays:
-            return self._arrays[name][np.asarray(rows, int)]
+            return self._arrays[name][rows]
+        try:
+            return self._read_shards(name, rows)
+        except DamagedShard:
+            if not self.is_superseded():
+                raise
+        return self._read_successor(name, rows)
+
+    def _read_shards(self, name: str, rows: np.ndarray) -> np.ndarray:
         shape, dtype = self._sharded[name]
         out = np.empty((len(rows), *shape), dtype)
-        for target, (shard, row) in zip(out, self._arrays["locations"][np.asarray(rows, int)].tolist(), strict=True):
-            start = self._checked_offsets(shard)[name] + row * target.nbytes
+        column = list(self.origin.recipes).index(parts_in([name])[0])
+        for target, (shard, row) in zip(out, self._locations[rows, column].tolist(), strict=True):
             try:
+                start = self._checked_offsets(shard)[name] + row * target.nbytes
                 with open(self.shards[shard], "rb", buffering=0) as stream:
                     stream.seek(start)
                     if stream.readinto(target.data.cast("B")) != target.nbytes:
-                        raise DamagedShard(self.shards[shard], "is cut short")
+                        raise DamagedShard.found(self.shards[shard], "is cut short")
             except FileNotFoundError:
-                raise DamagedShard(self.shards[shard], "is missing") from None
+                raise DamagedShard.found(self.shards[shard], "is missing") from None
         return out
+
+    def _read_successor(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """Pruning has moved the rows to other shards. The newer index knows where."""
+        if not self._successor or self._successor.is_superseded():
+            self._successor = Store(self.path)
+        newer = self._successor
+        found = [newer.row_with_checksum.get(self.image_checksums[row], -1) for row in rows]
+        if -1 in found or not self.origin.method.agrees_on(parts_in([name])[0], newer.origin.method):
+            raise CoattError(f"What was asked of {self.name} has been pruned since it was opened. Open it again.")
+        return newer.read(name, found)
+
+    @cached_property
+    def row_with_checksum(self) -> dict[str, int]:
+        return {key: row for row, key in enumerate(self.image_checksums)}
 
     def _checked_offsets(self, number: int) -> dict[str, int]:
         if number not in self._offsets:
             path = self.shards[number]
-            verify_shard(path)
+            if path.name not in self.verified:
+                verify_shard(path)
+                self.verified.add(path.name)
             with open_shard(path) as shard:
-                self._offsets[number] = {name: own_dataset(shard, name, path).id.get_offset() for name in self._sharded}
+                held = (name for name in self._sharded if name in shard)
+                self._offsets[number] = {name: own_dataset(shard, name, path).id.get_offset() for name in held}
         return self._offsets[number]
 
     def damage(self) -> Iterator[str]:
-        """Read every shard whole, and describe each that is not as it was written."""
+        """Read every shard whole, and describe what is not as it was written."""
+        if self.was_renamed:
+            yield (
+                f"{self.name} was renamed, so plain h5py looks for its shards in {self._mapped_folder} and reads NaN. "
+                f"Mend it with extract-features --out {self.name}."
+            )
         for shard in self.shards:
             try:
                 verify_shard(shard)

@@ -1,73 +1,105 @@
 """Shards: the immutable files that hold the costly, image side of a store.
 
-A shard is named by its own checksum, and its rows by the checksums of the image files. So a shard
-can be checked with nothing else at hand, and a renamed or copied image needs no new work.
+A shard holds some parts of some ads. It is named by its own checksum, and its rows by the checksums
+of the image files. So a shard can be checked with nothing else at hand, and a renamed or copied
+image needs no new work.
 """
 
 import contextlib
 import io
-import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import h5py
+import msgspec
 import numpy as np
 
 from ..errors import CoattError
 from ..files import checksum, file_checksum, publish, require_inside
+from .migrations import FORMAT_VERSION, read_origin
+from .parts import PARTS, Record, parts_in
+from .records import Origin
 
-FORMAT_VERSION = 1
-BOXES = 70
-MAX_LINES = 48  # of printed text for each ad
-# Small enough to be copied into the index. Every other array is a virtual dataset there.
-SUMMARY = ("image_checksums", "look_hashes", "embedding", "printed_text", "printed_embedding")
 SHARD_NAME = re.compile(r"[0-9a-f]{32}\.h5")
-
-Record = dict[str, np.ndarray]  # one ad's arrays, by the names of their datasets
+IMAGE_CHECKSUMS = "image_checksums"
 
 
 class DamagedShard(CoattError):
-    def __init__(self, path: Path, problem: str) -> None:
-        super().__init__(f"The shard {path} {problem}. Restore it, or run extract-features again to repair it.")
-        with contextlib.suppress(OSError):  # extraction checks the shards that changed after the index
+    @classmethod
+    def found(cls, path: Path, problem: str) -> "DamagedShard":
+        """Also touches the file, since extraction checks the shards that changed after the index."""
+        with contextlib.suppress(OSError):
             os.utime(path, follow_symlinks=False)
+        return cls(f"The shard {path} {problem}. Restore it, or run extract-features again to repair it.")
+
+
+class Shard(NamedTuple):
+    """What a shard holds."""
+
+    name: str
+    origin: Origin
+    parts: Sequence[str]
+    checksums: Sequence[str]  # of each row's image
 
 
 def shard_folder(index: Path) -> Path:
     return index.with_suffix(".shards")
 
 
-def write_shard(folder: Path, records: Sequence[Record], origin: Mapping[str, Any]) -> str:
-    """Publish a shard, and return its name. `origin` says which networks and images it comes from."""
+def shard_files(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if SHARD_NAME.fullmatch(path.name))
+
+
+def write_shard(folder: Path, records: Mapping[str, Record], origin: Origin) -> Shard:
+    """Publish `records`, which are keyed by their images' checksums."""
+    names = list(next(iter(records.values())))
+    arrays = {name: np.stack([record[name] for record in records.values()]) for name in names}
+    arrays[IMAGE_CHECKSUMS] = np.frombuffer(bytes.fromhex("".join(records)), np.uint8).reshape(len(records), -1)
+    # These are read without the whole shard being verified, so HDF5 checks them.
+    small = {IMAGE_CHECKSUMS, *(name for part in PARTS.values() for name in part.in_index)}
     buffer = io.BytesIO()  # HDF5 does not survive a full disk, so Python does the writing
     with h5py.File(buffer, "w") as shard:
         shard.attrs["format_version"] = FORMAT_VERSION
-        shard.attrs["origin"] = json.dumps(origin, sort_keys=True)
-        for name in records[0]:
-            array = np.stack([record[name] for record in records])
-            shard.create_dataset(name, data=array, fletcher32=name in SUMMARY)
+        shard.attrs["origin"] = msgspec.json.encode(origin, order="sorted").decode()
+        for name, array in arrays.items():
+            shard.create_dataset(name, data=array, fletcher32=name in small)
     name = f"{checksum(buffer.getbuffer())}.h5"
     publish(folder / name, buffer.getbuffer())
-    return name
+    return Shard(name, origin, parts_in(arrays), list(records))
+
+
+def describe_shard(path: Path) -> Shard:
+    with open_shard(path) as shard:
+        checksums = [row.tobytes().hex() for row in own_dataset(shard, IMAGE_CHECKSUMS, path)[()]]
+        return Shard(path.name, read_origin(shard, path), parts_in(shard), checksums)
+
+
+def read_records(path: Path, parts: Iterable[str], rows: Iterable[int]) -> list[Record]:
+    with open_shard(path) as shard:
+        datasets = {name: own_dataset(shard, name, path) for part in parts for name in PARTS[part].arrays}
+        return [{name: np.asarray(dataset[row]) for name, dataset in datasets.items()} for row in rows]
 
 
 def verify_shard(path: Path) -> None:
     if not require_inside(path).is_file():
-        raise DamagedShard(path, "is missing")
+        raise DamagedShard.found(path, "is missing")
     if file_checksum(path) != path.stem:
-        raise DamagedShard(path, "is damaged")
+        raise DamagedShard.found(path, "is damaged")
 
 
 @contextlib.contextmanager
 def open_shard(path: Path) -> Iterator[h5py.File]:
+    """By way of a Python file: given the path, HDF5 would insist on the flags of any other reader in this process."""
     try:
-        with h5py.File(require_inside(path), "r", locking=False) as shard:
+        with require_inside(path).open("rb") as stream, h5py.File(stream, "r") as shard:
             yield shard
-    except (OSError, KeyError, RuntimeError, ValueError) as error:
-        raise DamagedShard(path, "cannot be read") from error
+    except PermissionError:
+        raise  # the shard may be sound
+    except (OSError, KeyError, RuntimeError, ValueError, OverflowError, msgspec.MsgspecError) as error:
+        raise DamagedShard.found(path, "cannot be read") from error
 
 
 def own_dataset(file: h5py.File, name: str, path: Path) -> h5py.Dataset:

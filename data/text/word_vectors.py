@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from ..errors import CoattError
-from ..files import cache_folder, file_checksum, publishing
+from ..files import cache_folder, checksum, file_checksum, publishing
 from ..labels.statements import words
 
 MAX_WORDS = 400_000  # GloVe files list the commonest words first
@@ -30,6 +30,9 @@ class WordVectors(NamedTuple):
     def word_bytes(self) -> np.ndarray:
         """The words as they are stored: UTF-8, one a line."""
         return np.frombuffer("\n".join(self.words).encode(), np.uint8)
+
+    def checksum(self) -> str:
+        return checksum(self.vectors.data.cast("B")) + checksum(" ".join(self.words).encode())
 
     def phrases(self, phrases: Sequence[Sequence[str]]) -> np.ndarray:
         """For each list of alternatives, the mean vector of the first one that has a known word."""

@@ -6,9 +6,8 @@ builds kernels for each. Feeding them a few fixed shapes halves the time.
 
 import math
 import threading
-from collections.abc import Mapping
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -18,7 +17,8 @@ from rapidocr.ch_ppocr_det.main import TextDetector
 from rapidocr.ch_ppocr_det.utils import DBPostProcess
 from rapidocr.utils.process_img import get_rotate_crop_image
 
-from ...data.store.shards import MAX_LINES
+from ...data.store.networks import Ocr
+from ...data.store.parts import MAX_LINES
 from ..pixels import bucket_size
 
 _LINE_HEIGHT = 48
@@ -35,11 +35,15 @@ class Printed(NamedTuple):
 class TextReader:
     """Up to `workers` threads may call it at once."""
 
-    def __init__(self, record: Mapping[str, Any], workers: int, threads: int, full_precision: bool) -> None:
+    def __init__(self, record: Ocr, workers: int, threads: int, full_precision: bool) -> None:
         core = openvino.Core()
-        settings = {"NUM_STREAMS": workers, "INFERENCE_NUM_THREADS": workers * threads, "ENABLE_CPU_PINNING": False}
+        settings: dict[str, object] = {
+            "NUM_STREAMS": workers,
+            "INFERENCE_NUM_THREADS": workers * threads,
+            "ENABLE_CPU_PINNING": False,
+        }
         if full_precision:
-            settings["INFERENCE_PRECISION_HINT"] = "f32"  # type: ignore[assignment]
+            settings["INFERENCE_PRECISION_HINT"] = "f32"
         models = {
             part: core.read_model(str(files("rapidocr") / "models" / f"PP-OCRv6_{part}_small.onnx"))
             for part in ("det", "rec")
@@ -48,7 +52,7 @@ class TextReader:
         self.characters = ["", *models["rec"].get_rt_info()["framework"]["character"].value.splitlines(), " "]
         self.networks = {part: core.compile_model(model, "CPU", settings) for part, model in models.items()}
         self.find_lines = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
-        self.pixels = record["pixels"]
+        self.pixels = record.pixels
         self._requests = threading.local()
         # OpenVINO's binding sets itself up on its first call, and deadlocks if two threads make that call at once.
         self._run("rec", np.zeros((_LINE_HEIGHT, _WIDTH_STEP, 3), np.uint8), _WIDTH_STEP)

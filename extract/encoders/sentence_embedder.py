@@ -36,7 +36,7 @@ class Sentences:
     def word_frequency(self) -> Callable[[str], float]:
         from .word_frequency import word_frequency
 
-        return word_frequency(self.networks["text_encoder"])
+        return word_frequency(self.networks.text_encoder)
 
     def symbol_space(self, symbols: Sequence[Symbol]) -> SymbolSpace:
         groups = [prompts(symbol) for symbol in (*symbols, *DEFAULT_SYMBOLS)]
@@ -57,14 +57,15 @@ class Sentences:
                     yield batch, encoder(batch)
                     bar.update(len(batch))
 
-        cache = self._caches.setdefault(part, SentenceCache(self.networks[part]["checksum"]))
+        cache = self._caches.setdefault(part, SentenceCache(getattr(self.networks, part).checksum))
         return cache.embeddings([tidy(text) for text in texts], encode)
 
     def _encoder(self, part: str) -> Any:
         if part not in self._encoders:
             from ...data.device import pick_device
-            from .minilm import CaptionEncoder, TextEncoder
+            from .minilm import MiniLM
+            from .siglip import TextTower
 
-            kind = CaptionEncoder if part == "encoder" else TextEncoder
-            self._encoders[part] = kind(self.networks[part], pick_device())
+            kind = TextTower if part == "encoder" else MiniLM
+            self._encoders[part] = kind(getattr(self.networks, part), pick_device())
         return self._encoders[part]

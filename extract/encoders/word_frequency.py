@@ -1,11 +1,11 @@
 """How common a word is, as far as the text encoder's vocabulary tells."""
 
 import functools
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 from tokenizers import Tokenizer
 
+from ...data.store.networks import Network
 from .. import hub
 
 _RAREST_RANK = 15_000  # beyond it, a word is no more telling for being rarer
@@ -18,7 +18,7 @@ _FRAME = frozenset(
 _FRAME_SHARE = 0.3
 
 
-def word_frequency(record: Mapping[str, Any]) -> Callable[[str], float]:
+def word_frequency(record: Network) -> Callable[[str], float]:
     """A function from a word to the share of ads whose statements are expected to hold it.
 
     BERT's vocabulary lists whole words from the commonest down, starting with "the".

@@ -1,79 +1,90 @@
 """Turn image files into shards, in this process or as one task of a cluster."""
 
+import functools
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 from PIL import Image
 
 from ...data.files import checksum
 from ...data.pictures.decoding import UnreadableImage, decode, read_bytes
-from ...data.store.shards import Record, write_shard
+from ...data.store.parts import Record
+from ...data.store.records import Origin
+from ...data.store.shards import Shard, read_records, write_shard
+
+if TYPE_CHECKING:
+    from ..extractor import Extractor
 
 SHARD_ROWS = 256
 SHARD_SECONDS = 45  # a kill loses no more work than this, and the images under way
 
 
+class Task(NamedTuple):
+    path: Path
+    checksum: str  # that the file had when it was listed
+    sources: Mapping[str, tuple[str, int]]  # the shard and row of each stored part that the new ones are made from
+
+
 class Job(NamedTuple):
-    files: Sequence[tuple[Path, str]]  # with the checksum that each had when it was listed
+    """Images that all lack the same parts."""
+
+    tasks: Sequence[Task]
+    parts: Sequence[str]
     folder: Path
-    origin: dict[str, Any]
+    origin: Origin
 
 
 class Progress(NamedTuple):
-    """What has become of some images, by their checksums."""
-
-    done: int = 0
-    shard: tuple[str, list[str]] | None = None
-    unreadable: tuple[str, str] | None = None  # with the reason
+    done: int = 0  # images
+    shard: Shard | None = None
+    unreadable: tuple[str, str] | None = None  # an image's checksum, and the reason
 
 
-def _open(path: Path, expected: str) -> Image.Image | str:
+def _open(task: Task) -> Image.Image | str:
+    """The picture, or the reason why there is none."""
     try:
-        content = read_bytes(path)
-        return decode(content) if checksum(content) == expected else "changed during the run"
+        content = read_bytes(task.path)
+        return decode(content) if checksum(content) == task.checksum else "changed during the run"
     except UnreadableImage as error:
         return str(error)
 
 
-def run_job(job: Job, load_extractor: Callable[[], Any]) -> Iterator[Progress]:
+def _known(folder: Path, task: Task) -> Record:
+    records = (read_records(folder / shard, [part], [row])[0] for part, (shard, row) in task.sources.items())
+    return {name: array for record in records for name, array in record.items()}
+
+
+def _work(job: Job, extractor: "Extractor", tasks: list[Task]) -> list[tuple[str, Record | str]]:
+    opened = list(map(_open, tasks))
+    readable = [(image, task) for image, task in zip(opened, tasks, strict=True) if not isinstance(image, str)]
+    known = [_known(job.folder, task) for _, task in readable]
+    records = iter(extractor([image for image, _ in readable], job.parts, known))
+    results = (image if isinstance(image, str) else next(records) for image in opened)
+    return [(task.checksum, result) for task, result in zip(tasks, results, strict=True)]
+
+
+def run_job(job: Job, get_extractor: Callable[[], "Extractor"]) -> Iterator[Progress]:
     """The networks are loaded only once some image turns out to be readable."""
     start = 0
-    while start < len(job.files) and isinstance(reason := _open(*job.files[start]), str):
-        yield Progress(1, unreadable=(job.files[start][1], reason))
+    while start < len(job.tasks) and isinstance(reason := _open(job.tasks[start]), str):
+        yield Progress(1, unreadable=(job.tasks[start].checksum, reason))
         start += 1
-    if start == len(job.files):
+    if start == len(job.tasks):
         return
-    extractor = load_extractor()
-
-    def work(batch: list[tuple[Path, str]]) -> list[tuple[str, Record | str]]:
-        opened = [_open(*file) for file in batch]
-        records = iter(extractor([image for image in opened if not isinstance(image, str)]))
-        return [
-            (key, image if isinstance(image, str) else next(records))
-            for (_, key), image in zip(batch, opened, strict=True)
-        ]
-
+    extractor = get_extractor()
+    extractor.load(job.parts)
+    results = extractor.workers.map(job.tasks[start:], functools.partial(_work, job, extractor))
     waiting: dict[str, Record] = {}
     since = time.monotonic()
-    for count, (key, result) in enumerate(extractor.workers.map(job.files[start:], work), start + 1):
+    for count, (key, result) in enumerate(results, start + 1):
         if isinstance(result, str):
             yield Progress(1, unreadable=(key, result))
         else:
-            waiting[key] = result | {"image_checksums": np.frombuffer(bytes.fromhex(key), np.uint8)}
+            waiting[key] = result
             yield Progress(1)
-        due = len(waiting) == SHARD_ROWS or time.monotonic() - since > SHARD_SECONDS or count == len(job.files)
+        due = len(waiting) == SHARD_ROWS or time.monotonic() - since > SHARD_SECONDS or count == len(job.tasks)
         if waiting and due:  # the workers go on with the next images meanwhile
-            yield Progress(shard=(write_shard(job.folder, list(waiting.values()), job.origin), list(waiting)))
+            yield Progress(shard=write_shard(job.folder, waiting, job.origin))
             waiting, since = {}, time.monotonic()
-
-
-def run_here(job: Job) -> Iterator[Progress]:
-    def load_extractor() -> Any:
-        from ..extractor import Extractor
-
-        return Extractor(job.origin["networks"])
-
-    return run_job(job, load_extractor)

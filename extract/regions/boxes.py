@@ -1,13 +1,15 @@
 """Choose an image's 70 boxes. All are x1, y1, x2, y2, from 0 to 1."""
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
+from PIL import Image
 from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torchvision.ops import box_area, box_iou, nms
 
-from ...data.store.shards import BOXES
+from ...data.store.parts import BOXES
 
 GRID_SIDE = 7
 _MOST_OBJECTS = 12
@@ -40,6 +42,10 @@ class Regions(NamedTuple):
     boxes: Tensor  # 70 x 4
     features: Tensor  # 70 x C
     grid: Tensor  # 7 x 7 x C, over the whole image
+
+
+# Given images, and the boxes of each one's printed lines.
+RegionFinder = Callable[[Sequence[Image.Image], Sequence[Tensor]], list[Regions]]
 
 
 def text_blocks(lines: Tensor) -> Tensor:

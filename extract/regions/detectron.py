@@ -1,6 +1,6 @@
 """Boxes and region features from a detectron2 C4 model: the RPN's best 70, then res5 on those alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from PIL import Image
 from torch import Tensor, nn
 
 from ...data.device import Device
-from ...data.store.shards import BOXES
+from ...data.store.networks import Detector
+from ...data.store.parts import BOXES
 from ..layers import FusedBlock, FusedConv, fused_stem
 from ..pixels import normalised
 from .boxes import GRID_SIDE, Regions, filled
@@ -38,7 +39,7 @@ def _fused(module: Any, device: Device) -> Any:
 
 
 class Detectron:
-    def __init__(self, record: Mapping[str, Any], device: Device) -> None:
+    def __init__(self, record: Detector, device: Device) -> None:
         model, self.config = load_model(record)
         self.device = device
         blocks = [model.backbone.stem, *(block for stage in model.backbone.stages for block in stage)]

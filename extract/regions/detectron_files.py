@@ -3,13 +3,13 @@
 import importlib.util
 import pickle
 import warnings
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ...data.download import download
 from ...data.errors import CoattError
 from ...data.files import cache_folder, checksum, file_checksum
+from ...data.store.networks import Detector
 
 ZOO_CONFIG = "COCO-Detection/faster_rcnn_R_101_C4_3x.yaml"
 _WAY_OUT = "Use --preset small, or give --weights a local file."
@@ -63,16 +63,17 @@ def weights_file(name: str, weights: Path | str | None) -> Path:
     return download(url, path, _WAY_OUT, md5_prefix=path.stem.rpartition("_")[2])
 
 
-def describe(name: str, weights: Path | str | None) -> dict[str, Any]:
+def describe(name: str, weights: Path | str | None) -> Detector:
     config = read_config(name)
     config.MODEL.WEIGHTS = ""
     settings = (config.MODEL.dump(), config.INPUT.FORMAT, file_checksum(weights_file(name, weights)))
-    return {
-        "name": str(Path(name).resolve()) if Path(name).is_file() else name,
-        "weights": str(Path(weights).resolve()) if weights else None,
-        "sides": [config.INPUT.MIN_SIZE_TEST, config.INPUT.MAX_SIZE_TEST],
-        "checksum": checksum(repr(settings).encode()),
-    }
+    return Detector(
+        kind="detectron2",
+        name=str(Path(name).resolve()) if Path(name).is_file() else name,
+        weights=str(Path(weights).resolve()) if weights else None,
+        sides=(config.INPUT.MIN_SIZE_TEST, config.INPUT.MAX_SIZE_TEST),
+        checksum=checksum(repr(settings).encode()),
+    )
 
 
 class _ArraysOnly(pickle.Unpickler):
@@ -83,14 +84,14 @@ class _ArraysOnly(pickle.Unpickler):
         raise pickle.UnpicklingError(f"it calls {module}.{name}")
 
 
-def load_model(record: Mapping[str, Any]) -> tuple[Any, Any]:
+def load_model(record: Detector) -> tuple[Any, Any]:
     """detectron2's stock model for a recorded detector, and its config."""
-    if describe(record["name"], record["weights"])["checksum"] != record["checksum"]:
-        raise CoattError(f"The detector {record['name']} has changed since the features were made. Extract them again.")
+    if describe(record.name, record.weights).checksum != record.checksum:
+        raise CoattError(f"The detector {record.name} has changed since the features were made. Extract them again.")
     import torch
     from detectron2.modeling import build_model
 
-    config, path = read_config(record["name"]), weights_file(record["name"], record["weights"])
+    config, path = read_config(record.name), weights_file(record.name, record.weights)
     try:
         with path.open("rb") as stream:
             pickled = path.suffix == ".pkl"
@@ -108,6 +109,6 @@ def load_model(record: Mapping[str, Any]) -> tuple[Any, Any]:
     wanted = {key: value.shape for key, value in model.state_dict().items() if key.startswith(used)}
     given = {key: value.shape for key, value in weights.items() if key.startswith(used)}
     if unfit := sorted(key for key, _ in wanted.items() ^ given.items() if not key.endswith("num_batches_tracked")):
-        raise CoattError(f"{path} is of another architecture than {record['name']}: see {unfit[0]}. Name its config.")
+        raise CoattError(f"{path} is of another architecture than {record.name}: see {unfit[0]}. Name its config.")
     model.load_state_dict({key: weights[key] for key in wanted.keys() & given.keys()}, strict=False)
     return model, config

@@ -1,7 +1,7 @@
 """Boxes and region features from one pass of DETR's ResNet."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -11,6 +11,7 @@ from torchvision.ops import box_convert
 from transformers import DetrForObjectDetection
 
 from ...data.device import Device
+from ...data.store.networks import Detector
 from ...data.text_files import read_json
 from .. import hub
 from ..layers import FusedBlock, FusedConv, fused_stem
@@ -48,10 +49,10 @@ def _fused(resnet: Any, device: Device) -> nn.Module:
 
 
 class Detr:
-    def __init__(self, record: Mapping[str, Any], device: Device) -> None:
+    def __init__(self, record: Detector, device: Device) -> None:
         folder = hub.locate("detector", record, "preprocessor_config.json")
         model = hub.load_model(DetrForObjectDetection, folder, "detr")
-        self.device, self.pixels = device, record["pixels"]
+        self.device, self.pixels = device, record.pixels
         self.statistics = channel_statistics(read_json(folder / "preprocessor_config.json"))
         backbone, model.model.backbone.model = model.model.backbone.model, _AlreadyComputed()
         plain = getattr(model.config.backbone_config, "backbone", None) in _TIMM_RESNETS

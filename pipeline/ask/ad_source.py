@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from ...data.errors import CoattError
 from ...data.files import checksum
-from ...data.pictures.decoding import UnreadableImage, decode, read_bytes
+from ...data.pictures.decoding import UnreadableImage, decode, open_image, read_bytes
 from ...data.store.ads import Ads, LooseAds
 from ...data.store.networks import Networks
+from ...data.store.parts import PARTS, with_sources
 from ...data.store.reader import Store
 
 Names = Sequence[Path | str] | Path | str | None
@@ -30,27 +30,21 @@ def as_list(names: Any) -> list[str]:
     return [str(names)] if isinstance(names, str | Path) else list(map(str, names))
 
 
-def open_image(path: Path | str) -> Image.Image:
-    try:
-        return decode(read_bytes(Path(path)))
-    except UnreadableImage as error:
-        raise CoattError(f"Cannot read {path}: {error}. Name a whole image file.") from error
-
-
 class ImageFiles:
     """Runs the networks on files, loading the detector only if regions are wanted."""
 
     def __init__(self) -> None:
         self._extractor: Any = None
 
-    def extract(self, names: Sequence[str], networks: Networks) -> LooseAds:
+    def extract(self, names: Sequence[str], networks: Networks, regions: bool) -> LooseAds:
         from ...extract.extractor import Extractor
 
-        if not self._extractor or ("detector" in networks and not self._extractor.detector):
+        if not self._extractor or self._extractor.networks != networks:
             self._extractor = Extractor(networks)
-        return LooseAds(
-            names, list(self._extractor.workers.map(names, lambda batch: self._extractor(list(map(open_image, batch)))))
-        )
+        parts = list(PARTS) if regions else with_sources(["embedding", "printed embedding"])
+        self._extractor.load(parts)
+        work = self._extractor.workers.map(names, lambda batch: self._extractor(list(map(open_image, batch)), parts))
+        return LooseAds(names, list(work))
 
 
 def stored_picture(store: Store, row: int, folder: Path | None) -> Image.Image | None:
@@ -58,12 +52,10 @@ def stored_picture(store: Store, row: int, folder: Path | None) -> Image.Image |
     ad = Path(store.ids[row])
     if ad.is_absolute() or ".." in ad.parts:
         return None
-    for place in (
-        [folder] if folder else [store.path.parent / store.origin["images_from_store"], Path(store.origin["images"])]
-    ):
+    for place in [folder] if folder else store.origin.images_place.paths(store.path):
         try:
             content = read_bytes((place.parent if place.is_file() else place) / ad)
-            if checksum(content) == store.checksums([row])[0]:
+            if checksum(content) == store.image_checksums[row]:
                 return decode(content)
         except UnreadableImage:
             continue

@@ -49,7 +49,7 @@ class Coatt(Context):
             if statements or images or bank:
                 raise CoattError("--candidates goes with --feats alone. Leave out the image, statements and --bank.")
             store = self.require_store()
-            lists, spelling = read_candidates(Path(candidates), store.ids)
+            lists, spelling = read_candidates(Path(candidates), store.matcher())
             ids, texts = [spelling[ad] for ad in lists], [entry.statements for entry in lists.values()]
             scores: Any = score_lists(self.trained.model, store, [store.row_of[ad] for ad in lists], texts)
         else:

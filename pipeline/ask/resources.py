@@ -76,10 +76,9 @@ class Context:
         if self.store and all(name in self.store.row_of and not Path(name).is_file() for name in names):
             return Chosen(self.store, np.array([self.store.row_of[name] for name in names], int))
         open_image(names[0])  # a mistyped name should not wait for the networks
-        if regions and "detector" not in self._networks:
+        if regions and not self._networks.detector:
             self._networks = self._choice.resolve()
-        wanted = {part: record for part, record in self._networks.items() if regions or part != "detector"}
-        return Chosen(self._files.extract(names, wanted), np.arange(len(names)))
+        return Chosen(self._files.extract(names, self._networks, regions), np.arange(len(names)))
 
     def symbol_scores(self, ads: Chosen, wanted: Sequence[Symbol] | None = None) -> tuple[list[str], np.ndarray]:
         """Names, and ads x symbols. A word that is not among the known symbols is scored zero-shot."""

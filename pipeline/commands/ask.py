@@ -72,7 +72,7 @@ def rank(words: tuple[str, ...], candidates: Path | None, bank: Path | None, top
 
     Given no statements, it offers the best from --bank, or from the model's training statements.
     """
-    from ...data.pictures.decoding import is_image_name
+    from ...data.pictures.finding import is_image_name
 
     def is_file(word: str) -> bool:  # a PDF, say, must be refused and not ranked as a statement
         return is_image_name(word) or ("." in word and os.path.isfile(word))

@@ -38,7 +38,6 @@ model = click.option("--model", type=PATH, help="A folder that train-coatt wrote
 preset = click.option(
     "--preset",
     type=click.Choice(["default", "small"]),
-    default="default",
     help="default: DETR ResNet-101 and GloVe. small: DETR ResNet-50.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")

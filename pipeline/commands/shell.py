@@ -2,7 +2,6 @@
 
 import json
 import logging
-import os
 import re
 import sys
 import warnings
@@ -51,7 +50,7 @@ class Command(click.Command):
         except CoattError as error:
             _fail(error)
         except OSError as error:
-            _fail(f"{error.filename}: {os.strerror(error.errno)}." if error.filename and error.errno else error)
+            _fail(CoattError.from_system(error))
 
 
 class Group(Command, click.Group):

@@ -13,7 +13,7 @@ from .shell import Command, example, plain, print_json
 
 
 @click.command(cls=Command, epilog=example("extract-features --images ads/ --out feats.h5 --preset small"))
-@click.option("--images", type=options.PATH, required=True, help="A folder of ads, or one image.")
+@click.option("--images", type=options.PATH, help="A folder of ads, or one image.")
 @click.option("--out", type=options.PATH, required=True, help="The store to make or update.")
 @options.preset
 @click.option("--detector", help="A DETR hub name or folder; detectron2; or a detectron2 C4 config.")
@@ -23,9 +23,12 @@ from .shell import Command, example, plain, print_json
 @click.option("--word-vectors", type=options.FILE, help="A GloVe text file, .zip or .gz.")
 @click.option("--symbols", type=options.FILE, help="Your own symbols, one a line, instead of the 53.")
 @options.annotations
-@click.option("--grid", is_flag=True, help="Also store the feature grid that VSE-Att needs.")
+@click.option("--grid/--no-grid", default=None, help="Also store the feature grid that VSE-Att needs.")
 @click.option("--strict", is_flag=True, help="Exit with an error if any image was skipped.")
 @click.option("--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster; `local` starts one.")
+@click.option("--forget", multiple=True)
+@click.option("--switch", is_flag=True)
+@click.option("--prune", is_flag=True)
 @click.option("--overwrite", is_flag=True, help="Replace a store made from other networks or another folder.")
 @options.as_json
 def extract_features(images: Path, out: Path, strict: bool, as_json: bool, **arguments: Any) -> None:
@@ -38,7 +41,11 @@ def extract_features(images: Path, out: Path, strict: bool, as_json: bool, **arg
     if as_json:
         print_json(asdict(result))
     else:
-        click.echo(plain(f"{out}: {result.stored} stored, {result.reused} reused, {len(result.skipped)} skipped."))
+        click.echo(
+            plain(
+                f"{out}: {result.stored} stored, {result.reused} reused, {len(result.skipped)} skipped, {len(result.absent)} absent."
+            )
+        )
         click.echo(
             f"Images with statements: {result.with_statements}. Images without annotations: "
             f"{result.without_annotations}. Annotated ads without an image: {result.annotations_without_image}."

@@ -40,7 +40,7 @@ class ListSource:
             raise CoattError(f"There is no protocol {protocol!r}. Choose from {', '.join(PROTOCOLS)}.")
         self.store, self.protocol, self.seed = store, PROTOCOLS[protocol], seed
         self.given: dict[str, Candidates] | None
-        self.given, self.spelling = read_candidates(Path(candidates), store.ids) if candidates else (None, {})
+        self.given, self.spelling = read_candidates(Path(candidates), store.matcher()) if candidates else (None, {})
         self.name = Path(candidates).stem if candidates else protocol
         self.irregular: set[str] = set()  # ads whose topic had too few statements
 

@@ -120,7 +120,7 @@ def write_table(out: Path, store: Store, cells: Cells, reference: str, absent: M
     first = next(iter(cells.values()))[1]
     table = pd.DataFrame([record for lists in first[0] for record in _records(store, cells, reference, lists)])
     notes = [
-        f"Region features: {store.networks['detector']['name']}. Spread is the standard deviation over the folds. "
+        f"Region features: {store.networks.detector and store.networks.detector.name}. Spread is the standard deviation over the folds. "
         f"Differences are paired by ad, with 95% intervals; below zero is better than {reference}.",
         *(f"{title} was not run: {reason}." for title, reason in absent.items()),
     ]

@@ -1,32 +1,26 @@
 """Stage one: bring a store up to date with a folder of ads."""
 
-import contextlib
 import logging
-import os
-import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-from tqdm import tqdm
 
 from ...data.errors import CoattError
-from ...data.files import remove_drafts, require_inside, sole_writer
-from ...data.pictures.decoding import is_image_name, walk
-from ...data.store.index import Entry, write_index
-from ...data.store.inventory import ImageFile, identify_images, remove_unused, sound_shards
-from ...data.store.networks import difference
-from ...data.store.reader import DamagedIndex, Store
+from ...data.pictures.finding import FolderContents, ImageFile, identify_images, walk
+from ...data.store.index import write_settings
+from ...data.store.parts import GRID, current_recipes
+from ...data.store.reader import Store
+from ...data.store.records import Origin, Place, Settings
 from ...data.store.shards import shard_folder
-from ...extract.jobs.shard_job import Job, run_here
+from ...data.store.writing import Earlier, holding
+from ...data.tables import some_of
 from ...extract.presets import NetworkChoice
-from .text_side import choose_annotations, gather
+from ..arguments import as_path, as_texts, optional_path, public, require_kind
+from .store_labels import choose_labels
+from .text_side import FORGETTABLE, TextChoice, gather
+from .update import Update
 
 log = logging.getLogger(__name__)
-_BYTES_PER_AD = 410_000
-_GRID_BYTES_PER_AD = 201_000
-Places = dict[str, tuple[str, int]]  # the shard and row for each image's checksum
 
 
 @dataclass(frozen=True)
@@ -36,128 +30,122 @@ class Extraction:
     stored: int
     reused: int
     skipped: dict[str, str]  # with the reason
+    absent: list[str]  # ads of earlier runs that cannot be seen or read now; their work is kept
+    computed: dict[str, int]  # for each part of the store, for how many images
+    label_files: list[str]
     with_statements: int
     without_annotations: int
     annotations_without_image: int
 
 
+@public
 def extract_features(
-    images: Path | str,
+    images: Path | str | None,
     out: Path | str,
     networks: NetworkChoice | None = None,
     *,
     annotations: Path | str | None = None,
     symbols: Path | str | None = None,
     word_vectors: Path | str | None = None,
+    forget: Sequence[str] | str = (),
     ray: str | None = None,
+    switch: bool = False,
+    prune: bool = False,
     overwrite: bool = False,
 ) -> Extraction:
-    """Make or update the store `out` from a folder of images, or one image. Only new images cost time."""
-    images, out, networks = Path(images), Path(out), networks or NetworkChoice()
-    if not images.exists():
-        raise CoattError(f"There is no folder or file {images}. Check --images.")
-    root, files = (images, list(walk(images))) if images.is_dir() else (images.parent, [images.name])
-    ids = sorted(filter(is_image_name, files))
-    if not ids:
-        raise CoattError(f"There is no image in {images}. coatt reads JPEG, PNG, WebP, AVIF, TIFF, BMP and GIF.")
-    with _holding(out) as (folder, previous):
-        chosen = choose_annotations(_path(annotations), root, files, ids, previous)
-        origin: dict[str, Any] = {"networks": networks.resolve(), **_place(images, out)}
-        text = gather(chosen, _path(symbols), networks.word_vectors(_path(word_vectors)))
-        places = _finished_work(out, previous, origin, overwrite)
-        found, skipped = identify_images(root, ids, previous)
-        reused = sum(file.checksum in places for file in found.values())
-        unreadable = _extract_missing(root, found, places, Job([], folder.resolve(), origin), ray)
-        skipped |= {ad: unreadable[file.checksum] for ad, file in found.items() if file.checksum not in places}
-        entries = [Entry(ad, file.stamp, *places[file.checksum]) for ad, file in found.items() if ad not in skipped]
-        if not entries:
-            raise CoattError("No image in {} can be read. {}: {}.".format(images, *min(skipped.items())))
-        if previous and _is_current(previous, entries, origin, text.settings(), skipped):
-            os.utime(out)  # its shards have been checked as of now
-        else:
-            write_index(out, entries, origin, text.embedded(origin["networks"]), skipped)
-        remove_unused(folder, {entry.shard for entry in entries})
-    stored, annotated = {entry.id for entry in entries}, text.annotations.annotated()
-    counts = len(stored & text.annotations.statements.keys()), len(stored - annotated), len(annotated - stored)
-    return Extraction(len(entries) - reused, reused, dict(sorted(skipped.items())), *counts)
+    """Make or update the store `out` from a folder of images, or one image. Only what is new costs time.
+
+    What is not given, `images` included, is as the store remembers it, unless it is named in `forget`.
+    `switch` allows other networks or another folder. `prune` deletes the work that the store does not
+    use. `overwrite` does both.
+    """
+    out, choice = as_path(out, "out"), require_kind(networks, NetworkChoice, "networks") or NetworkChoice()
+    text_choice = TextChoice(
+        optional_path(annotations, "annotations"),
+        optional_path(symbols, "symbols"),
+        optional_path(word_vectors, "word_vectors"),
+        as_texts(forget, "forget", known=FORGETTABLE),
+    )
+    switch, prune = switch or overwrite, prune or overwrite
+    with holding(out) as earlier:
+        images = _images(optional_path(images, "images"), out, earlier)
+        place = Place.of(images, out)
+        moved = bool(earlier.origin and not earlier.origin.images_place.is_same(place))
+        if earlier.origin and not switch:
+            _refuse(out, f"the images in {earlier.origin.images}, not {place.absolute}" if moved else None)
+            _refuse(out, choice.other_than(earlier.origin.networks))
+        root, contents = (images, walk(images)) if images.is_dir() else (images.parent, FolderContents([images.name]))
+        found, skipped = identify_images(root, contents.images, _untouched(None if moved else earlier.store))
+        if not found:
+            raise _no_image(images, skipped | contents.closed)
+        labels = choose_labels(text_choice, out, earlier, root, contents, found, moved, prune)
+        origin = _origin(choice, place, earlier.origin)
+        if earlier.origin and not switch:
+            _refuse(out, earlier.origin.networks.difference(origin.networks))
+        text = gather(text_choice, labels, choice, out, earlier)
+        if not earlier.store:  # if this run is stopped, the next one needs no options
+            write_settings(shard_folder(out), Settings(origin, text.settings))
+
+        update = Update(out, earlier.store, origin, text, found, skipped | contents.closed)
+        update.compute(root, ray)
+        if not found.keys() - update.skipped.keys():
+            raise _no_image(images, update.skipped)
+        listing = update.publish(prune)
+    if listing.absent:
+        log.warning(
+            "Ads that cannot be seen now: %d (%s). Their work is kept until --prune.",
+            len(listing.absent),
+            some_of(list(listing.absent)),
+        )
+    stored, annotated = set(listing.ids), labels.annotations.annotated()
+    return Extraction(
+        stored=len(stored) - update.reused,
+        reused=update.reused,
+        skipped=dict(listing.skipped),
+        absent=list(listing.absent),
+        computed=dict(update.computed),
+        label_files=labels.files,
+        with_statements=len(stored & labels.annotations.statements.keys()),
+        without_annotations=len(stored - annotated),
+        annotations_without_image=len(annotated - stored),
+    )
 
 
-def _path(name: Path | str | None) -> Path | None:
-    return Path(name) if name else None
+def _images(given: Path | None, out: Path, earlier: Earlier) -> Path:
+    if given:
+        if not given.exists():
+            raise CoattError(f"There is no folder or file {given}. Check --images.")
+        return given
+    if not earlier.origin:
+        raise CoattError(f"There is no store at {out} to update. Give --images a folder of ads.")
+    if not (found := earlier.origin.images_place.find(out)):
+        raise CoattError(f"The images of {out} are no longer in {earlier.origin.images}. Give --images and --switch.")
+    return found
 
 
-def _place(images: Path, out: Path) -> dict[str, str]:
-    """Both forms, so that the store may move with the images or without them."""
-    return {
-        "images": str(images.resolve()),
-        "images_from_store": os.path.relpath(images.resolve(), out.parent.resolve()),
-    }
+def _no_image(images: Path, skipped: dict[str, str]) -> CoattError:
+    if not skipped:
+        return CoattError(f"There is no image in {images}. coatt reads JPEG, PNG, WebP, AVIF, TIFF, BMP and GIF.")
+    return CoattError("No image in {} can be read. {}: {}.".format(images, *min(skipped.items())))
 
 
-@contextlib.contextmanager
-def _holding(out: Path) -> Iterator[tuple[Path, Store | None]]:
-    """Lock the store. Gives its shard folder and its present index, if that is readable."""
-    if out.suffix not in (".h5", ".hdf5") or out.is_dir():
-        raise CoattError(f"--out must name a file that ends in .h5, not {out}.")
-    folder = require_inside(shard_folder(out))
-    if out.with_suffix(".hdf5" if out.suffix == ".h5" else ".h5").exists() and folder.exists():
-        raise CoattError(f"{folder} belongs to another store than {out}. Choose another --out.")
-    with sole_writer(folder, "extraction"):
-        remove_drafts(out.parent, out.name)
-        try:
-            previous = Store(out, check_shards=False) if out.exists() else None
-        except DamagedIndex:
-            log.warning("%s is damaged, and will be rebuilt from its shards.", out)
-            previous = None
-        yield folder, previous
+def _refuse(out: Path, difference: str | None) -> None:
+    if difference:
+        raise CoattError(
+            f"{out} was made with {difference}. Choose another --out; or add --switch, which keeps the earlier work, "
+            "or --overwrite, which deletes it."
+        )
 
 
-def _finished_work(out: Path, previous: Store | None, origin: Mapping[str, Any], overwrite: bool) -> Places:
-    shards = sound_shards(shard_folder(out), previous)
-    earlier = previous.origin if previous else next((shard.origin for shard in shards.values()), origin)
-    changed = difference(earlier["networks"], origin["networks"])
-    if not changed and all(earlier[key] != origin[key] for key in ("images", "images_from_store")):
-        changed = f"the images in {earlier['images']}, not {origin['images']}"
-    if changed and not overwrite:
-        raise CoattError(f"{out} was made with {changed}. Choose another --out, or replace it with --overwrite.")
-    return {
-        key: (name, row)
-        for name, shard in shards.items()
-        if not difference(shard.origin["networks"], origin["networks"])
-        for row, key in enumerate(shard.checksums)
-    }
-
-
-def _extract_missing(
-    root: Path, found: Mapping[str, ImageFile], places: Places, job: Job, ray: str | None
-) -> dict[str, str]:
-    """Add to `places`. Gives the reason for each checksum that could not be added."""
-    missing, root = {file.checksum: ad for ad, file in found.items() if file.checksum not in places}, root.resolve()
-    if not missing:
+def _untouched(store: Store | None) -> dict[str, ImageFile]:
+    """The files as the last run saw them."""
+    if not store:
         return {}
-    job = job._replace(files=[(root / ad, key) for key, ad in missing.items()])
-    needed = len(missing) * (_BYTES_PER_AD + _GRID_BYTES_PER_AD * job.origin["networks"]["grid"]["stored"])
-    free = shutil.disk_usage(job.folder).free
-    space = f"{tqdm.format_sizeof(needed, 'B')} of disk, and {tqdm.format_sizeof(free, 'B')} is free"
-    if needed > free:
-        raise CoattError(f"Not enough space: the new images need {space}. Make room, or choose another --out.")
-    log.info("Images to extract: %d. They need about %s.", len(missing), space)
-    if ray:
-        from ...extract.jobs.cluster import run_on_cluster
-    unreadable: dict[str, str] = {}
-    with tqdm(desc="Extracting", total=len(missing), unit=" ads", smoothing=0.05, mininterval=1) as bar:
-        for progress in run_on_cluster(job, ray) if ray else run_here(job):
-            bar.update(progress.done)
-            if progress.shard:
-                name, keys = progress.shard
-                places.update((key, (name, row)) for row, key in enumerate(keys))
-            if progress.unreadable:
-                unreadable.update([progress.unreadable])
-    return unreadable
+    stamps = map(tuple, store.listing.stamps.tolist())
+    return dict(zip(store.ids, map(ImageFile, store.image_checksums, stamps), strict=True))
 
 
-def _is_current(store: Store, entries: list[Entry], *settings: Mapping[str, Any]) -> bool:
-    names = [shard.name for shard in store.shards]
-    stored = zip(store.ids, store.whole("image_stamps").tolist(), store.whole("locations").tolist(), strict=True)
-    same_ads = [Entry(ad, tuple(stamp), names[shard], row) for ad, stamp, (shard, row) in stored] == entries
-    return same_ads and (store.origin, store.text_settings, store.skipped) == settings
+def _origin(choice: NetworkChoice, images: Place, earlier: Origin | None) -> Origin:
+    grid = bool(earlier and GRID.name in earlier.recipes) if choice.grid is None else choice.grid
+    networks = choice.resolve(earlier.networks if earlier else None)
+    return Origin(networks, current_recipes([GRID.name] if grid else []), images.absolute, images.from_store)

@@ -3,8 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
+from ...data.store.parts import Method, current_recipes
 from ...data.store.reader import Store
-from ...data.store.shards import FORMAT_VERSION
 
 
 def inspect(path: Path | str, verify: bool = False) -> dict[str, Any]:
@@ -16,19 +18,23 @@ def _store(store: Store, verify: bool) -> dict[str, Any]:
     notes, ids = store.annotations, set(store.ids)
     facts = {
         "kind": "store",
-        "format_version": FORMAT_VERSION,
+        "format_version": store.format_version,
         "ads": len(store),
         "ads_with_statements": len(ids & notes.statements.keys()),
         "ads_with_symbol_boxes": len(ids & notes.symbol_boxes.keys()),
         "annotated_ads_without_image": len(notes.annotated() - ids),
-        "images": store.origin["images"],
+        "images": store.origin.images,
         "shards": len(store.shards),
         "bytes": int(store.whole("shard_sizes").sum()) + store.path.stat().st_size,
         "features": list(store.shape("features")),
         "symbols": ", ".join(store.symbols.names),
         "word_vectors": list(store.whole("word_vectors").shape) if "word_vectors" in store else None,
-        "networks": store.networks,
+        "networks": msgspec.to_builtins(store.networks),
         "skipped": store.skipped,
+        "absent": len(store.listing.absent),
+        "outdated_parts": store.origin.method.disagreements(
+            Method(store.networks, current_recipes(store.origin.recipes)), store.origin.recipes
+        ),
     }
     if verify:
         facts["damage"] = list(store.damage())

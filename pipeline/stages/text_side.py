@@ -1,71 +1,128 @@
-"""Gather the cheap side of a store: annotations, symbols and word vectors."""
+"""Gather the cheap side of a store: labels, symbols and word vectors. What is not given stays as it was."""
 
-import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from ...data.codes.coder import unit
-from ...data.codes.symbols import DEFAULT_SYMBOLS, Symbol, read_symbols, with_cluster_words
+from ...data.codes.symbols import (
+    DEFAULT_SYMBOLS,
+    SYMBOL_RECIPE,
+    Symbol,
+    are_standard,
+    read_symbols,
+    with_cluster_words,
+)
+from ...data.errors import CoattError
 from ...data.files import checksum
-from ...data.labels.annotation_files import find_annotations, read_annotations
 from ...data.labels.annotations import Annotations
+from ...data.labels.history import LabelHistory
 from ...data.store.index import TextSide
 from ...data.store.networks import Networks
-from ...data.store.reader import Store
-from ...data.text.word_vectors import WordVectors
+from ...data.store.records import Place, TextSettings
+from ...data.store.writing import Earlier
+from ...data.text.word_vectors import WordVectors, load_word_vectors
 from ...extract.encoders.sentence_embedder import Sentences
+from ...extract.presets import DETECTORS, NetworkChoice, glove_file
 
-log = logging.getLogger(__name__)
+FORGETTABLE = ("annotations", "symbols", "word-vectors")
+
+
+@dataclass(frozen=True)
+class TextChoice:
+    """What this run was given."""
+
+    annotations: Path | None = None
+    symbols: Path | None = None
+    word_vectors: Path | None = None
+    forget: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in self.forget:
+            if getattr(self, name.replace("-", "_")):
+                raise CoattError(f"Give --{name} or --forget {name}, not both.")
+
+
+class Labels(NamedTuple):
+    annotations: Annotations
+    history: LabelHistory
+    files: list[str]  # that this run read
+    named: bool = False  # by --annotations, in this run or an earlier one
+    place: Place | None = None  # of those
 
 
 class TextSources(NamedTuple):
-    """Read before any image is, so that a mistake in them costs no waiting."""
+    """Read before any image is extracted, so that a mistake in them costs no waiting."""
 
-    annotations: Annotations
-    annotations_named: bool  # by --annotations, now or earlier, instead of found among the images
-    symbols: list[Symbol]
+    settings: TextSettings
+    labels: Labels
     word_vectors: WordVectors | None
     symbol_vectors: np.ndarray | None
 
-    def settings(self) -> dict[str, object]:
-        table = self.word_vectors
-        return {
-            "annotations": checksum(self.annotations.to_json().encode()),
-            "annotations_named": self.annotations_named,
-            "symbols": [[name, list(synonyms)] for name, synonyms in self.symbols],
-            "word_vectors": checksum(table.vectors.data.cast("B")) + checksum(" ".join(table.words).encode())
-            if table
-            else None,
-        }
-
     def embedded(self, networks: Networks) -> TextSide:
-        sentences = Sentences(networks)
+        sentences, symbols = Sentences(networks), self.settings.symbols
         vectors = self.symbol_vectors
         if vectors is None:  # uncentred, these have a mean cosine near 0.9
             standard = sentences.captions([symbol.name for symbol in DEFAULT_SYMBOLS]).astype(np.float32)
-            vectors = unit(sentences.captions([symbol.name for symbol in self.symbols]) - standard.mean(0))
-        return TextSide(
-            self.settings(), self.annotations, sentences.symbol_space(self.symbols), vectors, self.word_vectors
-        )
+            vectors = unit(sentences.captions([symbol.name for symbol in symbols]) - standard.mean(0))
+        coder = sentences.symbol_space(symbols)
+        return TextSide(self.settings, self.labels.annotations, self.labels.history, coder, vectors, self.word_vectors)
 
 
-def choose_annotations(
-    named: Path | None, root: Path, files: Sequence[str], ids: Sequence[str], previous: Store | None
-) -> tuple[Annotations, bool]:
-    """Those that were named, else those among the images, else those named in an earlier run."""
-    found = read_annotations(named) if named else find_annotations(root, files)
-    if not found.annotated() and previous and previous.text_settings["annotations_named"]:
-        log.info("Keeping the annotations that an earlier run was given.")
-        return previous.annotations.matched(ids, previous.path), True
-    return found.matched(ids, named or root), named is not None
+def gather(choice: TextChoice, labels: Labels, networks: NetworkChoice, out: Path, earlier: Earlier) -> TextSources:
+    symbols = with_cluster_words(_symbols(choice, earlier.text), labels.annotations.clusters)
+    table, place = _word_vectors(choice, networks.preset, out, earlier)
+    settings = TextSettings(
+        symbols,
+        annotations=checksum(labels.annotations.to_json().encode() + msgspec.json.encode(labels.history)),
+        annotations_named=labels.named,
+        annotations_place=labels.place,
+        word_vectors=table.checksum() if table else None,
+        word_vectors_place=place,
+        symbol_recipe=SYMBOL_RECIPE,
+    )
+    vectors = table.phrases([(name, *synonyms) for name, synonyms in symbols]) if table else None
+    return TextSources(settings, labels, table, vectors)
 
 
-def gather(
-    annotations: tuple[Annotations, bool], symbols: Path | None, word_vectors: WordVectors | None
-) -> TextSources:
-    listed = with_cluster_words(read_symbols(symbols) if symbols else DEFAULT_SYMBOLS, annotations[0].clusters)
-    vectors = word_vectors.phrases([(name, *synonyms) for name, synonyms in listed]) if word_vectors else None
-    return TextSources(*annotations, listed, word_vectors, vectors)
+def _symbols(choice: TextChoice, earlier: TextSettings | None) -> Sequence[Symbol]:
+    if choice.symbols:
+        return read_symbols(choice.symbols)
+    if earlier and "symbols" not in choice.forget and not are_standard(earlier.symbols):
+        return earlier.symbols
+    return DEFAULT_SYMBOLS
+
+
+def _word_vectors(
+    choice: TextChoice, preset: str | None, out: Path, earlier: Earlier
+) -> tuple[WordVectors | None, Place | None]:
+    if "word-vectors" in choice.forget:
+        return None, None
+    if not choice.word_vectors and earlier.text and earlier.text.word_vectors:
+        place = earlier.text.word_vectors_place
+        return earlier.store.word_vectors if earlier.store else _read_again(earlier.text, out), place
+    path = choice.word_vectors or (glove_file() if _wants_glove(preset, earlier) else None)
+    return (load_word_vectors(path), Place.of(path, out)) if path else (None, None)
+
+
+def _wants_glove(preset: str | None, earlier: Earlier) -> bool:
+    if preset or earlier.text:
+        return preset == "default"
+    detector = earlier.origin.networks.detector if earlier.origin else None
+    return not detector or detector.name != DETECTORS["small"]
+
+
+def _read_again(settings: TextSettings, out: Path) -> WordVectors:
+    """For an index that is being rebuilt."""
+    place = settings.word_vectors_place
+    path = place.find(out) if place else None
+    if path and (table := load_word_vectors(path)).checksum() == settings.word_vectors:
+        return table
+    raise CoattError(
+        f"{out} had word vectors from {place.absolute if place else 'a file'}, which is gone or has changed. "
+        "Give --word-vectors, or --forget word-vectors."
+    )

@@ -5,12 +5,12 @@ from typing import Any
 
 from ...data.errors import CoattError
 from ...data.files import publish, sole_writer
-from ...data.labels.annotation_files import read_annotations
 from ...data.store.reader import Store
 from ...extract.encoders.sentence_embedder import Sentences
 from ...train.checkpoint import DESCRIPTION, read_description, save_model
 from ...train.fitting import Folds, fit
 from ...train.settings import TrainSettings
+from .store_labels import labels_for
 
 _RESUME = "resume.safetensors"
 
@@ -19,7 +19,7 @@ def open_store(feats: Path | str, annotations: Path | str | None) -> Store:
     """With `annotations`, those replace the stored ones, for this run alone."""
     store = Store(feats)
     if annotations:
-        store.annotations = read_annotations(Path(annotations)).matched(store.ids, annotations)
+        store.annotations = labels_for(store, Path(annotations))
     return store
 
 

@@ -20,9 +20,10 @@ from PIL import Image
 
 from coatt.data.codes.symbols import DEFAULT_SYMBOLS
 from coatt.data.device import Device, pick_device
-from coatt.extract import hub
+from coatt.data.store.parts import PARTS
 from coatt.extract.extractor import Extractor
 from coatt.extract.pixels import normalised
+from coatt.extract.producers import producers_of
 from coatt.extract.regions.boxes import WINDOWS, choose_boxes
 from coatt.extract.regions.detr import Detr
 from coatt.extract.regions.roi import covered, roi_align
@@ -62,7 +63,7 @@ def resnet_101(tmp_path_factory):
     return folder
 
 
-def test_the_folded_resnet_101_equals_the_stock_one(resnet_101, sample):
+def test_the_folded_resnet_101_equals_the_stock_one(resnet_101, networks, sample):
     stock = transformers.DetrForObjectDetection.from_pretrained(resnet_101).eval().model.backbone.model
     picture, full = (
         [Image.open(sample / "synthetic-000.jpg").resize((160, 224))],
@@ -71,7 +72,7 @@ def test_the_folded_resnet_101_equals_the_stock_one(resnet_101, sample):
     with torch.inference_mode():
         expected = stock(normalised(picture, [127.5] * 3, [127.5] * 3, full))[-1]
         for device, least in ((full, 0.99999), (pick_device(), 0.995)):
-            detr = Detr(hub.describe("detector", str(resnet_101)) | {"pixels": 1}, device)
+            detr = Detr(NetworkChoice(**networks | {"detector": resnet_101}).resolve().detector, device)
             found = detr.trunk(normalised(picture, *detr.statistics, device)).float().cpu()
             assert torch.cosine_similarity(found, expected).min() > least
 
@@ -122,21 +123,24 @@ def test_without_detectron2_the_error_gives_the_install_command(ads, extract, mo
 
 @pytest.fixture(scope="module")
 def extractor(networks):
-    return Extractor(NetworkChoice(**networks).resolve())
+    extractor = Extractor(NetworkChoice(**networks).resolve())
+    extractor.load(PARTS)
+    return extractor
 
 
 def test_out_of_memory_shrinks_the_batch(extractor, sample, monkeypatch):
     images = [Image.open(sample / f"synthetic-{at:03}.jpg") for at in range(5)]
-    alone, encoder = [extractor([image])[0] for image in images], extractor.encoder
+    alone, (producer,) = [extractor([image], PARTS)[0] for image in images], producers_of(["embedding"])
+    embed = extractor.loaded[producer]
 
-    def small_gpu(batch, boxes):
+    def small_gpu(batch, known):
         if len(batch) > 2:
             raise torch.OutOfMemoryError
-        return encoder(batch, boxes)
+        return embed(batch, known)
 
-    monkeypatch.setattr(extractor, "encoder", small_gpu)
+    monkeypatch.setitem(extractor.loaded, producer, small_gpu)
     monkeypatch.setattr(extractor.workers, "batch", 8)
-    for together, expected in zip(extractor(images), alone, strict=True):
+    for together, expected in zip(extractor(images, PARTS), alone, strict=True):
         for name in ("boxes", "features", "embedding"):
             np.testing.assert_allclose(together[name], expected[name], atol=0.02, rtol=0.02)
     assert extractor.workers.batch == 2

@@ -14,8 +14,8 @@ from ...data.codes.coder import SymbolSpace, deviations, symbol_score
 from ...data.codes.symbols import DEFAULT_SYMBOLS
 from ...data.errors import CoattError
 from ...data.store.ads import Ads, Rows
+from ...data.store.parts import BOXES
 from ...data.store.reader import Store
-from ...data.store.shards import BOXES
 from .grounding import START_WEIGHTS, box_hits, fit_weights, region_evidence
 
 if TYPE_CHECKING:

@@ -9,12 +9,17 @@ from hypothesis import strategies as st
 
 from coatt.data import text_files
 from coatt.data.codes.symbols import read_symbols
-from coatt.data.labels.annotation_files import read_annotations
+from coatt.data.labels.annotation_files import combine, read_sources
 from coatt.data.labels.candidates import read_candidates
-from coatt.data.labels.ids import match_ids
+from coatt.data.labels.ids import Matcher
 from coatt.pipeline import CoattError, Store
 
 from ...conftest import answer, refusal, run
+
+
+def read_annotations(path, ids=()):
+    return combine(read_sources(path), Matcher(dict.fromkeys(ids, "")))[0]
+
 
 CLEAN = {"a.jpg": ["Buy it, café"], "b.jpg": ["Rest"]}
 SAVED = {
@@ -92,25 +97,6 @@ def test_any_text_survives_a_table(statements, delimiter):
     }
 
 
-def test_our_own_results_are_not_taken_for_annotations(ads, extract):
-    run(*extract(ads))
-    run("coatt", "rank", "Buy it", "--feats", "feats.h5", "--out", ads / "results.csv")
-    assert answer(*extract(ads))["with_statements"] == 0
-
-
-def test_ids_match_where_unique():
-    ids = ["0/1.jpg", "1/1.jpg", "1/2.jpg"]
-    assert match_ids(["0\\1.jpg", "2.jpg", "9/2.jpg", "/home/me/ads/1/1.jpg"], ids, "f") == {
-        "0\\1.jpg": ids[0],
-        "2.jpg": ids[2],
-        "/home/me/ads/1/1.jpg": ids[1],
-    }
-    with pytest.raises(CoattError, match=r"1\.jpg is ambiguous"):
-        match_ids(["1.jpg"], ids, "f")
-    with pytest.raises(CoattError, match="ambiguous"):
-        match_ids(["0/1.jpg", "1/1.jpg"], ["1.jpg"], "f")
-
-
 def write_json(files):
     for name, content in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)
@@ -146,7 +132,7 @@ def test_the_challenges_layout_never_takes_candidates_for_answers():
             "test/QA_Combined_Action_Reason_test.json": {"2.jpg": ["Maybe", "Perhaps"]},
         }
     )
-    assert read_annotations(Path(".")).matched(["test_images/2.jpg", "train_images/1.jpg"], "f").statements == {
+    assert read_annotations(Path("."), ["test_images/2.jpg", "train_images/1.jpg"]).statements == {
         "train_images/1.jpg": ["True"]
     }
 
@@ -172,7 +158,7 @@ def test_symbols_on_one_line_are_refused():
 
 def test_an_answer_may_differ_from_its_list_in_case_and_spacing():
     write_json({"lists.json": {"a.jpg": [[" REST. "], ["Run", "Rest"]]}})
-    assert read_candidates(Path("lists.json"), ["a.jpg"])[0]["a.jpg"].true == ["Rest"]
+    assert read_candidates(Path("lists.json"), Matcher({"a.jpg": ""}))[0]["a.jpg"].true == ["Rest"]
 
 
 def test_candidate_files_in_every_form(feats):

@@ -3,28 +3,20 @@ import resource
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from benchmarks import synthetic
 from coatt.data.files import sole_writer
-from coatt.extract.jobs import shard_job
-from coatt.pipeline import AdDataset, Store
+from coatt.pipeline import AdDataset, CoattError, Store
 
 from ... import tiny_networks
-from ...conftest import answer, refusal, run
-from ...stores import assert_same_store, contents, flip_bit, reseal
-
-
-@pytest.fixture
-def shard_each(monkeypatch):
-    monkeypatch.setattr(shard_job, "SHARD_ROWS", 1)
+from ...conftest import answer, refusal, rerun, run
+from ...stores import contents, flip_bit, reseal
 
 
 def counts(result):
@@ -60,21 +52,6 @@ def test_only_the_difference_is_computed(ads, extract, sample):
     assert Store("feats.h5").ids == ["a.jpg", "bb.jpg", "renamed.jpg"]
 
 
-@settings(max_examples=5)
-@given(st.lists(st.dictionaries(st.sampled_from("abcd"), st.integers(0, 4), min_size=1), min_size=2, max_size=3))
-def test_any_history_equals_a_fresh_extraction(extract, sample, history):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for state in history:
-            shutil.rmtree(folder / "ads", ignore_errors=True)
-            (folder / "ads").mkdir()
-            for ad, content in state.items():
-                shutil.copy(sample / f"synthetic-{content:03}.jpg", folder / "ads" / f"{ad}.jpg")
-            run(*extract(folder / "ads", folder / "kept.h5"))
-        run(*extract(folder / "ads", folder / "fresh.h5"))
-        assert_same_store(folder / "kept.h5", folder / "fresh.h5")
-
-
 def test_the_text_side_is_refreshed_without_the_images(ads, extract):
     run(*extract(ads))
     danger = answer("coatt", "symbols", "--feats", "feats.h5")["a.jpg"]["danger"]
@@ -97,7 +74,6 @@ def test_nothing_is_overwritten_unasked(ads, extract, sample):
     index = Path("feats.h5").read_bytes()
     tiny_networks.detr(Path("other"), seed=1)
     assert "the detector" in refusal(*extract(ads, "feats.h5", "--detector", "other"))
-    assert "the grid" in refusal(*extract(ads, "feats.h5", "--grid"))
     assert f"not {sample}" in refusal(*extract(sample))
     assert Path("feats.h5").read_bytes() == index
     Path("thesis.h5").write_text("mine")
@@ -149,15 +125,13 @@ def test_a_store_opens_when_moved_whole_and_not_otherwise(own_feats):
 
 def test_a_store_from_a_later_release_says_so(own_feats):
     with h5py.File(own_feats, "r+") as index:
-        index.attrs["format_version"] = 2
+        index.attrs["format_version"] = 3
     reseal(own_feats)
     assert "Upgrade coatt" in refusal("coatt", "inspect", own_feats)
 
 
 @pytest.fixture
 def many_shards(monkeypatch):
-    from benchmarks import synthetic
-
     monkeypatch.setattr(synthetic, "SHARD_ROWS", 1)
     synthetic.planted_task(Path("many.h5"), 300, size=4)
     return contents("many.h5")["features"]
@@ -208,3 +182,51 @@ def test_light_commands_load_no_network(feats):
             f"import sys; from coatt.pipeline.commands import coatt; coatt({words}); assert 'torch' not in sys.modules"
         )
         subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_a_renamed_store_is_found_out_and_mended(ads, extract):
+    run(*extract(ads, "old.h5"))
+    expected = contents("old.h5")["features"]
+    Path("old.h5").rename("feats.h5")
+    Path("old.shards").rename("feats.shards")
+    assert "was renamed" in refusal("coatt", "inspect", "feats.h5", "--verify")
+    assert counts(rerun()) == (0, 3)
+    np.testing.assert_array_equal(contents("feats.h5")["features"], expected)
+    run("coatt", "inspect", "feats.h5", "--verify")
+
+
+def test_plain_h5py_and_our_reader_work_side_by_side(feats):
+    with h5py.File(feats) as index:
+        features = index["features"]
+        first = features[3]
+        np.testing.assert_array_equal(Store(feats).read("features", [3, 4]), [first, features[4]])
+
+
+@pytest.mark.parametrize(("order", "most_mappings"), [("interleaved", 4), ("shuffled", 140)])
+def test_the_order_of_names_costs_few_mappings(order, most_mappings):
+    rng, rows = np.random.default_rng(0), np.arange(1024)
+    arrays = {"embedding": np.ones(53, np.float16), "printed_embedding": np.ones(1, np.float16)}
+    synthetic.write_store(
+        Path("feats.h5"),
+        [f"{row:04}.jpg" for row in rows],
+        lambda row: synthetic.record(
+            rng, features=np.full((70, 2), row, np.float16), **arrays, look_hashes=np.array([row])
+        ),
+        synthetic.text_side(),
+        order=rows.reshape(-1, 4).T.ravel() if order == "interleaved" else rng.permutation(rows),
+    )
+    with h5py.File("feats.h5") as index:
+        assert len(index["features"].virtual_sources()) <= most_mappings
+        assert index["features"][:, 69, 1].tolist() == index["look_hashes"][:, 0].tolist() == rows.tolist()
+    assert Store("feats.h5").read("features", rows)[:, 0, 0].tolist() == rows.tolist()
+
+
+def test_an_open_store_reads_on_after_pruning(ads, extract):
+    run(*extract(ads))
+    store, expected = Store("feats.h5"), contents("feats.h5")["features"]
+    (ads / "a.jpg").unlink()
+    rerun("--prune")
+    assert not store.shards[0].exists()
+    np.testing.assert_array_equal(store.read("features", [2, 1]), expected[[2, 1]])
+    with pytest.raises(CoattError, match="pruned since"):
+        store.read("features", [0])

@@ -10,10 +10,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from coatt.extract.jobs.cluster import private_cluster
+from coatt.extract.jobs.cluster import WorkerPlan, plan_workers, private_cluster
 
-from ...conftest import answer, run
+from ...conftest import answer, refusal, run
 from ...stores import assert_same_store
+
+GB = 2**30
 
 
 @pytest.fixture
@@ -39,7 +41,8 @@ def kill_a_busy_worker(killed, done):
                     killed.append(child.pid)
 
 
-def test_two_nodes_equal_one_process_although_a_worker_is_killed(two_nodes, extract, sample, ads):
+def test_two_nodes_equal_one_process_although_a_worker_is_killed(two_nodes, extract, sample, ads, monkeypatch):
+    monkeypatch.setenv("COATT_FP32", "1")  # after the nodes have started, so that only the driver has it
     for path in sorted(sample.glob("*.jpg"))[3:16]:
         shutil.copy(path, ads)
     children = psutil.Process().children(recursive=True)
@@ -62,3 +65,35 @@ def test_a_local_cluster(ads, extract):
     assert list(answer(*extract(ads, "ray.h5", "--ray", "local"))["skipped"]) == ["broken.jpg"]
     run(*extract(ads))
     assert_same_store("ray.h5", "feats.h5")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "expected"),
+    [
+        ([{"CPU": 16, "memory": 64 * GB}], WorkerPlan(1, 0, 2 * GB, 16)),
+        ([{"CPU": 16, "memory": 15 * GB}], WorkerPlan(2, 0, 2 * GB, 7)),
+        ([{"CPU": 4, "memory": GB}], WorkerPlan(4, 0, GB, 1)),
+        ([{"CPU": 2, "memory": 8 * GB}, {"CPU": 16, "GPU": 2, "memory": 64 * GB}], WorkerPlan(8, 1, 2 * GB, 2)),
+    ],
+)
+def test_workers_fit_in_memory(nodes, expected):
+    assert plan_workers(nodes) == expected
+
+
+def test_the_cause_of_a_refusal_is_named_and_nothing_is_uploaded(ads, extract, monkeypatch):
+    import ray
+
+    for error, cause in [
+        (RuntimeError("Version mismatch: The cluster was started with:\n    Ray: 2.9"), "started with: Ray: 2.9"),
+        (ray.exceptions.AuthenticationError("No token was found."), "No token"),
+        (ConnectionError("No answer."), "ray start"),
+    ]:
+
+        def init(*_, error=error, **options):
+            assert not ray._private.worker._maybe_modify_runtime_env(options.get("runtime_env"), False)
+            raise error
+
+        monkeypatch.setattr(ray, "init", init)
+        monkeypatch.setattr("ray._private.runtime_env.uv_runtime_env_hook._get_uv_run_cmdline", lambda: ["uv", "run"])
+        message = refusal(*extract(ads, "feats.h5", "--ray", "127.0.0.1:6379"))
+        assert cause in message and ("ray start" in message) == (type(error) is ConnectionError)

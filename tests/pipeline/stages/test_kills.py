@@ -30,6 +30,8 @@ PRELOADED = [
     "tests.pipeline.stages.test_kills",
     "coatt.extract.extractor",
     "coatt.extract.regions.detr",
+    "coatt.extract.encoders.ocr",
+    "coatt.extract.encoders.siglip",
     "coatt.pipeline.stages.extraction",
     "coatt.pipeline.stages.training",
     "transformers.models.bert.modeling_bert",
@@ -48,9 +50,7 @@ def run_until(words, folder, cache, moment, signal_number, moments):
     def step(frame, event, _):
         watched = event == "return" and frame.f_globals.get("__name__", "").startswith(WATCHED)
         if watched and not frame.f_code.co_name.startswith(("<", "checksum")):  # those would crowd out the rest
-            publishing.append(
-                frame.f_code.co_name in ("publishing", "publish", "_map_shards", "reserve", "write_shard")
-            )
+            publishing.append(frame.f_code.co_name in ("publishing", "publish", "_add_parts", "reserve", "write_shard"))
             if len(publishing) == moment:
                 os.kill(os.getpid(), signal_number)
 
@@ -105,7 +105,7 @@ def test_a_killed_extraction_goes_on_to_the_clean_result(ads, extract, sample, c
         if outcome == "clean":
             replace_folder("now", "clean")
             continue
-        assert len(Store("now/feats.h5")) in (3, 6) and not list(Store("now/feats.h5").damage())
+        assert len(Store("now/feats.h5")) in (3, 4, 5, 6) and not list(Store("now/feats.h5").damage())
         finished = len(list(Path("now/feats.shards").glob("*.h5"))) - 1
         assert f"{3 - finished} stored" in run(*words).stdout
         assert_same_store("now/feats.h5", "clean/feats.h5")

@@ -1,0 +1,75 @@
+"""Take arguments in whatever form a notebook passes them, or refuse them by name."""
+
+import functools
+import operator
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import ParamSpec, SupportsIndex, TypeVar
+
+from ..data.errors import CoattError
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+Kind = TypeVar("Kind")
+
+
+def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """For each call of the API: a file that is missing or closed to the user is a `CoattError` too."""
+
+    @functools.wraps(function)
+    def call(*arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
+        try:
+            return function(*arguments, **options)
+        except OSError as error:
+            raise CoattError.from_system(error) from error
+
+    return call
+
+
+def _wrong(name: str, wanted: str, value: object) -> CoattError:
+    return CoattError(f"{name} must be {wanted}, not {repr(value)[:60]}.")
+
+
+def as_path(value: object, name: str) -> Path:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise _wrong(name, "a path", value)
+    return Path(value).expanduser()
+
+
+def optional_path(value: object, name: str) -> Path | None:
+    return None if value is None else as_path(value, name)
+
+
+def as_list(values: object, name: str) -> list[object]:
+    """One text or path, or any collection: a list, an array, a Series, a generator."""
+    if isinstance(values, str | os.PathLike):
+        return [values]
+    if not isinstance(values, Iterable) or isinstance(values, bytes) or getattr(values, "ndim", 1) != 1:
+        raise CoattError(f"{name} must be a text, or a list or column of them, not a {type(values).__name__}.")
+    return list(values)
+
+
+def as_texts(values: object, name: str, known: Sequence[str] | None = None) -> list[str]:
+    texts = []
+    for value in as_list(values, name):
+        if not isinstance(value, str | os.PathLike):
+            raise _wrong(f"Each of {name}", "text", value)
+        if known is not None and value not in known:
+            raise CoattError(f"{name} has no {str(value)!r}. Choose from {', '.join(known)}.")
+        texts.append(str(os.fspath(value)))
+    return texts
+
+
+def optional_count(value: object, name: str, least: int = 1) -> int | None:
+    if value is None:
+        return None
+    if isinstance(value, bool) or not isinstance(value, SupportsIndex) or operator.index(value) < least:
+        raise _wrong(name, f"a whole number from {least}", value)
+    return operator.index(value)
+
+
+def require_kind(value: Kind | None, kind: type[Kind], name: str) -> Kind | None:
+    if value is not None and not isinstance(value, kind):
+        raise _wrong(name, f"a {kind.__name__}", value)
+    return value
