@@ -4,6 +4,7 @@ RapidOCR's own driver gives the networks a new input shape for almost every call
 builds kernels for each. Feeding them a few fixed shapes halves the time.
 """
 
+import functools
 import math
 import threading
 from importlib.resources import files
@@ -32,11 +33,19 @@ class Printed(NamedTuple):
     boxes: np.ndarray  # lines x 4, from 0 to 1
 
 
+@functools.cache
+def _core() -> openvino.Core:
+    """One for the life of the process. Each puts in a signal stack of its own, and when it is freed puts back the one
+    that it found. Two that were freed in the wrong order would leave a freed stack, and the next signal would crash.
+    """
+    return openvino.Core()
+
+
 class TextReader:
     """Up to `workers` threads may call it at once."""
 
     def __init__(self, record: Ocr, workers: int, threads: int, full_precision: bool) -> None:
-        core = openvino.Core()
+        core = _core()
         settings: dict[str, object] = {
             "NUM_STREAMS": workers,
             "INFERENCE_NUM_THREADS": workers * threads,

@@ -1,0 +1,118 @@
+"""Each network is run with its own settings, or refused."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import huggingface_hub
+import numpy as np
+import pytest
+import torch
+import transformers
+from PIL import Image
+from tokenizers import Tokenizer
+
+from coatt.data.device import Device
+from coatt.extract import hub
+from coatt.extract.encoders.minilm import MiniLM
+from coatt.extract.encoders.siglip import ImageTower, TextTower
+from coatt.pipeline import CoattError, NetworkChoice
+
+FULL = Device(torch.device("cpu"), torch.float32)
+
+
+def assert_same_direction(ours, theirs):
+    assert torch.cosine_similarity(torch.as_tensor(ours), theirs, dim=-1).min() > 0.99999
+
+
+@torch.inference_mode()
+def test_a_regions_embedding_pools_the_patches_inside_its_box(networks, sample):
+    tower, picture = (
+        ImageTower(hub.describe("encoder", networks["encoder"]), FULL),
+        Image.open(sample / "synthetic-000.jpg"),
+    )
+    ours = tower([picture], torch.tensor([[[0, 0, 1, 1], [0.5, 0, 1, 0.25]]]))[0]
+    stock = transformers.SiglipModel.from_pretrained(networks["encoder"]).vision_model
+    pixels = torch.tensor(np.asarray(picture.resize((64, 64), Image.Resampling.BILINEAR))).permute(2, 0, 1)[None]
+    theirs = stock(pixels / 127.5 - 1)
+    top_right = theirs.last_hidden_state.view(1, 8, 8, -1)[:, :2, 4:].flatten(1, 2)
+    assert_same_direction(ours, torch.cat([theirs.pooler_output, stock.head(top_right)]))
+    assert ours[0] @ ours[1] < 0.99
+
+
+@torch.inference_mode()
+def test_the_text_tower_pads_as_its_network_does(networks):
+    shutil.copytree(networks["encoder"], "mine")
+    tokenizer = Tokenizer.from_file("mine/tokenizer.json")
+    tokenizer.add_special_tokens(["</s>"])
+    tokenizer.save("mine/tokenizer.json")
+    with pytest.raises(CoattError, match="pads with"):
+        TextTower(hub.describe("encoder", "mine"), FULL)
+    Path("mine/tokenizer_config.json").write_text('{"pad_token": "</s>"}')
+    tokens = (tokenizer.encode("buy this car").ids + [tokenizer.token_to_id("</s>")] * 64)[:64]
+    expected = transformers.SiglipModel.from_pretrained("mine").text_model(torch.tensor([tokens])).pooler_output
+    assert_same_direction(TextTower(hub.describe("encoder", "mine"), FULL)(["buy this car"]), expected)
+
+
+def text_encoder(networks, pooling, *more_steps):
+    shutil.copytree(networks["text_encoder"], "mine")
+    Path("mine/1_Pooling").mkdir()
+    Path("mine/1_Pooling/config.json").write_text(json.dumps(pooling))
+    steps = enumerate(("Transformer", "Pooling", *more_steps))
+    modules = [{"path": f"{at}_{step}", "type": f"sentence_transformers.models.{step}"} for at, step in steps]
+    Path("mine/modules.json").write_text(json.dumps(modules))
+    return NetworkChoice(**networks | {"text_encoder": "mine"}).resolve().text_encoder
+
+
+@pytest.mark.parametrize(
+    ("pooling", "tokens"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, 1),
+        ({"pooling_mode": "cls"}, 1),
+        ({"pooling_mode_cls_token": False, "pooling_mode_mean_tokens": True}, None),
+    ],
+)
+@torch.inference_mode()
+def test_the_text_encoder_pools_as_its_network_does(networks, pooling, tokens):
+    ours = MiniLM(text_encoder(networks, pooling, "Normalize"), FULL)
+    states = transformers.BertModel.from_pretrained("mine")(torch.tensor([ours.tokenizer.encode("buy this car").ids]))
+    assert_same_direction(ours(["buy this car"]), states.last_hidden_state[:, :tokens].mean(1))
+
+
+@pytest.mark.parametrize(
+    ("pooling", "steps", "named"),
+    [({"pooling_mode_max_tokens": True}, [], "max_tokens"), ({"pooling_mode_mean_tokens": True}, ["Dense"], "Dense")],
+)
+def test_another_kind_of_text_encoder_is_refused(networks, pooling, steps, named):
+    with pytest.raises(CoattError, match=named):
+        text_encoder(networks, pooling, *steps)
+
+
+def test_a_download_never_asks_for_no_files(monkeypatch):
+    asked = []
+    Path("glove.zip").touch()
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, **__: None)
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", lambda *_, **__: None)
+    monkeypatch.setattr(
+        huggingface_hub, "snapshot_download", lambda *_, **given: asked.append(given["allow_patterns"]) or "."
+    )
+    hub.fetch("some/vectors", ["glove.zip"], "")
+    assert asked == [["glove.zip"]]
+
+
+def test_a_signal_after_two_text_readers_are_freed_does_not_crash():
+    script = """
+import gc, signal
+from coatt.extract.encoders.ocr import TextReader
+from coatt.extract.presets import OCR
+signal.signal(signal.SIGUSR1, lambda *_: None)
+first, second = TextReader(OCR, 1, 1, True), TextReader(OCR, 1, 1, True)
+del first
+gc.collect()
+del second
+gc.collect()
+signal.raise_signal(signal.SIGUSR1)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
