@@ -134,7 +134,7 @@ class Matcher:
 
     def _loose_fit(self, name: str, path: str, scope: str) -> _Fit | None:
         if (not scope or "/" in path) and (ads := self._spelled(name, self._by_id.get(path))):
-            return _Fit(_Closeness.WHOLE_ID, ads)
+            return _Fit(_Closeness.FROM_THE_TABLE if scope else _Closeness.WHOLE_ID, ads)  # both are natural there
         if ads := [ad for ad in self._by_tail.get(path, ()) if _plain(ad).startswith(scope)]:
             return _Fit(_Closeness.LACKS_FOLDERS, ads)
         for tail in _tails(path)[1:]:

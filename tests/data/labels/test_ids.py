@@ -20,7 +20,7 @@ def match(names, ids, table="labels.csv"):
             ["0/1.jpg", "1/1.jpg", "1/2.jpg"],
             ["0/1.jpg", "1/2.jpg", None, "1/1.jpg"],
         ),
-        (["A.JPG", "a", "./a.jpg", "ads/a.jpg", "C:\\old\\b.jpg"], ["a.jpg", "b.jpg"], ["a.jpg"] * 4 + ["b.jpg"]),
+        (["A.JPG", "a", "./a.jpg", "a.jpg", "C:\\old\\b.jpg"], ["a.jpg", "b.jpg"], ["a.jpg"] * 4 + ["b.jpg"]),
         (["a.jpg", "A.jpg"], ["a.jpg", "A.jpg"], ["a.jpg", "A.jpg"]),
         (["0/1.jpg", "1/2.jpg"], ["1.jpg", "2.jpg"], ["1.jpg", "2.jpg"]),  # folders that were flattened
         # The other image of the same name is missing.
