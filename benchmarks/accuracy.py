@@ -1,11 +1,11 @@
-"""coatt-plus beside stock SigLIP 2, its learning curve, its ablation, and search.
+"""coatt-plus beside stock SigLIP 2 at the same size, its learning curve, its ablation, and search.
 
 python -m benchmarks.accuracy --feats feats.h5 --candidates candidates_50.json
 """
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import click
 import numpy as np
@@ -13,59 +13,105 @@ import torch
 
 from coatt.data.device import pick_device
 from coatt.data.labels.candidates import Candidates, read_candidates
-from coatt.data.labels.splits import FOLDS
 from coatt.data.labels.statements import tidy
 from coatt.data.store.reader import Store
-from coatt.extract.encoders.sentence_embedder import Sentences
+from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
 from coatt.pipeline import Coatt
-from coatt.pipeline.measure.evaluation import test_rows
-from coatt.pipeline.measure.ranks import ENCODER, RankResults, paired_figures, true_marks
-from coatt.train.fitting import Folds, fit
-from coatt.train.metrics import mean_interval, rank_figures, true_ranks
+from coatt.pipeline.measure.held_out import held_out
+from coatt.pipeline.measure.ranks import RankResults, true_marks
+from coatt.train.folds import Folds
+from coatt.train.metrics import Ranks, mean_interval, paired_figures, rank_figures, true_ranks
+from coatt.train.model import Model
 from coatt.train.settings import CUES, TrainSettings
 
-PEER = "google/siglip2-base-patch16-224"
-Ranks = Mapping[str, np.ndarray]
+HEADER = "| Model | Top-1 | Mean rank | Top-1, points above {0} | Mean rank, less {0} |\n|---|---|---|---|---|"
+
+
+class Stock(NamedTuple):
+    """The store's own encoder, run through transformers' processor and model."""
+
+    ads: np.ndarray
+    statements: dict[str, np.ndarray]
 
 
 @torch.inference_mode()
-def peer_embeddings(coatt: Coatt, texts: Sequence[str]) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    """Through transformers' own processor and model."""
+def stock_embeddings(coatt: Coatt, store: Store, texts: Sequence[str]) -> Stock:
     from transformers import AutoProcessor, SiglipModel
 
-    store, device = coatt.require_store(), pick_device()
-    processor, model = AutoProcessor.from_pretrained(PEER), SiglipModel.from_pretrained(PEER).to(*device)
+    name, device = store.networks.encoder.name, pick_device()
+    processor, model = AutoProcessor.from_pretrained(name), SiglipModel.from_pretrained(name).to(*device)
+    padding = {"padding": "max_length", "max_length": 64, "truncation": True, "return_tensors": "pt"}
     ads, said = [], []
     for start in range(0, len(store), 8):
-        pictures = [coatt.picture(store, row) for row in range(start, min(start + 8, len(store)))]
-        ads.append(
-            model.vision_model(processor(images=pictures, return_tensors="pt").pixel_values.to(*device)).pooler_output
-        )
+        pixels = processor(images=list(map(coatt.picture, store.ids[start : start + 8])), return_tensors="pt")
+        ads.append(model.vision_model(pixels.pixel_values.to(*device)).pooler_output)
     for start in range(0, len(texts), 16):
-        tokens = processor(
-            text=list(map(tidy, texts[start : start + 16])),
-            padding="max_length",
-            max_length=64,
-            truncation=True,
-            return_tensors="pt",
-        )
+        tokens = processor(text=list(map(tidy, texts[start : start + 16])), **padding)
         said.append(model.text_model(tokens.input_ids.to(device.place)).pooler_output)
-    pictures, captions = (torch.nn.functional.normalize(torch.cat(part).float()).cpu().numpy() for part in (ads, said))
-    return pictures, dict(zip(texts, captions, strict=True))
+    pictures, sentences = (torch.nn.functional.normalize(torch.cat(part).float()).cpu().numpy() for part in (ads, said))
+    return Stock(pictures, dict(zip(texts, sentences, strict=True)))
 
 
-def held_out(folds: Folds, lists: Mapping[str, Candidates], sentences: Sentences, **settings: Any) -> Ranks:
-    store, results = folds.store, RankResults(folds.store, ())
-    for fold in range(FOLDS):
-        ids = [store.ids[row] for row in test_rows(folds, fold)]
-        results.add(
-            fit(folds, fold, TrainSettings(**settings), sentences).model, {ad: lists[ad] for ad in ids if ad in lists}
+class Benchmark:
+    def __init__(self, feats: Path, candidates: Path) -> None:
+        self.coatt, self.store = Coatt(feats), Store(feats)
+        self.folds, self.embedder = Folds(self.store), SentenceEmbedder(self.store.networks)
+        self.lists = read_candidates(candidates, self.store.matcher())[0]
+
+    def _lists(self, rows: np.ndarray) -> Mapping[str, Candidates]:
+        return {ad: self.lists[ad] for ad in (self.store.ids[row] for row in rows) if ad in self.lists}
+
+    def trained(self, settings: TrainSettings) -> Ranks:
+        results = RankResults(self.store, self.embedder)
+        for model, rows in held_out(self.folds, settings.complete(), self.embedder):
+            results.add(model.ranker, self._lists(rows))
+        return results.ranks()
+
+    def untrained(self) -> Ranks:
+        results = RankResults(self.store, self.embedder)
+        results.add(Model.untrained(self.store.coder, self.embedder, self.store.origin.method).ranker, self.lists)
+        return results.ranks()
+
+    def beside_stock(self, whole: Ranks) -> None:
+        texts = sorted({text for entry in self.lists.values() for text in entry.statements})
+        stock, baseline = stock_embeddings(self.coatt, self.store, texts), {}
+        for ad, entry in self.lists.items():
+            scores = np.stack([stock.statements[text] for text in entry.statements]) @ stock.ads[self.store.row_of[ad]]
+            baseline[ad] = true_ranks(scores, true_marks(self.store, ad, entry))
+        click.echo(HEADER.format("SigLIP 2"))
+        print_row("SigLIP 2", baseline, baseline)
+        print_row("coatt-plus, no labels", self.untrained(), baseline)
+        for count in (20, 100):
+            print_row(f"coatt-plus, {count} ads", self.trained(TrainSettings(max_ads=count)), baseline)
+        print_row("coatt-plus, all of a fold's ads", whole, baseline)
+        first = {ad: whole[ad] for ad in self._lists(self.folds.split(0).test)}
+        print_row("The same, first fold's test ads only", first, baseline)
+        self.search(stock)
+
+    def search(self, stock: Stock) -> None:
+        queries = [(ad, text) for ad, entry in self.lists.items() for text in entry.true or ()]
+        ours = np.array([ad in set(self.coatt.search(text).image) for ad, text in queries])
+        best_ten = (np.argsort(-stock.ads @ stock.statements[text])[:10] for _, text in queries)
+        theirs = np.array([self.store.row_of[ad] in rows for (ad, _), rows in zip(queries, best_ten, strict=True)])
+        by_ad = np.unique([ad for ad, _ in queries], return_inverse=True)[1]
+        gain = mean_interval(np.bincount(by_ad, ours * 1.0 - theirs) / np.bincount(by_ad))
+        click.echo(
+            f"\nSearch, {len(queries)} queries, ad in the top 10: coatt {ours.mean():.1%}, "
+            f"SigLIP 2 {theirs.mean():.1%}, chance {10 / len(self.store):.1%}, "
+            f"gain {gain['value']:+.1%} ({gain['low']:+.1%} to {gain['high']:+.1%})\n"
         )
-    return results.ranks()
+
+    def ablation(self, whole: Ranks) -> None:
+        click.echo(HEADER.format("the whole"))
+        print_row("The whole model, 2 hops", whole, whole)
+        for hops in (0, 1):
+            print_row(f"`--hops {hops}`", self.trained(TrainSettings(hops=hops)), whole)
+        for cue in CUES:
+            print_row(f"Without {cue}", self.trained(TrainSettings(without=cue)), whole)
 
 
 def print_row(title: str, ranks: Ranks, reference: Ranks) -> None:
-    figures, paired = rank_figures(list(ranks.values())), paired_figures(ranks, reference)
+    figures, paired = rank_figures(ranks), paired_figures(ranks, reference)
     top = "{value:+.1%} ({low:+.1%} to {high:+.1%})".format(**paired["top1"]).replace("%", "")
     rank = "{value:+.3f} ({low:+.3f} to {high:+.3f})".format(**paired["mean_rank"])
     click.echo(f"| {title} | {figures['top1']['value']:.1%} | {figures['mean_rank']['value']:.3f} | {top} | {rank} |")
@@ -76,48 +122,12 @@ def print_row(title: str, ranks: Ranks, reference: Ranks) -> None:
 @click.option("--candidates", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--part", "parts", type=click.Choice(["peer", "ablation"]), multiple=True, default=["peer", "ablation"])
 def main(feats: Path, candidates: Path, parts: Sequence[str]) -> None:
-    store, coatt = Store(feats), Coatt(feats)
-    folds, sentences, lists = Folds(store), Sentences(store.networks), read_candidates(candidates, store.matcher())[0]
-    full = held_out(folds, lists, sentences)
-    header = "| Model | Top-1 | Mean rank | Top-1, points above {0} | Mean rank, less {0} |\n|---|---|---|---|---|"
+    benchmark = Benchmark(feats, candidates)
+    whole = benchmark.trained(TrainSettings())
     if "peer" in parts:
-        pictures, captions = peer_embeddings(
-            coatt, sorted({text for entry in lists.values() for text in entry.statements})
-        )
-        scores = {
-            ad: np.stack([captions[text] for text in entry.statements]) @ pictures[store.row_of[ad]]
-            for ad, entry in lists.items()
-        }
-        peer = {ad: true_ranks(scores[ad], true_marks(store, ad, entry)) for ad, entry in lists.items()}
-        (untrained := RankResults(store, (ENCODER,))).add(coatt.trained.model, lists)
-        click.echo(header.format("SigLIP 2"))
-        print_row("SigLIP 2, 224 px", peer, peer)
-        print_row("Our image encoder alone", untrained.ranks(ENCODER), peer)
-        print_row("coatt-plus, no labels", untrained.ranks(), peer)
-        for count in (20, 100):
-            print_row(f"coatt-plus, {count} ads", held_out(folds, lists, sentences, max_ads=count), peer)
-        print_row("coatt-plus, all of a fold's ads", full, peer)
-        first = {store.ids[row] for row in test_rows(folds, 0)}
-        print_row("The same, first fold's test ads only", {ad: full[ad] for ad in first & full.keys()}, peer)
-
-        queries = [(ad, text) for ad, entry in lists.items() for text in entry.true or ()]
-        ours = np.array([ad in set(coatt.search(text).image) for ad, text in queries])
-        theirs = np.array([store.row_of[ad] in np.argsort(-pictures @ captions[text])[:10] for ad, text in queries])
-        by_ad = np.unique([ad for ad, _ in queries], return_inverse=True)[1]
-        gain = "{value:+.1%} ({low:+.1%} to {high:+.1%})".format(
-            **mean_interval(np.bincount(by_ad, ours * 1.0 - theirs) / np.bincount(by_ad))
-        )
-        click.echo(
-            f"\nSearch, {len(queries)} queries, ad in the top 10: "
-            f"coatt {ours.mean():.1%}, SigLIP 2 {theirs.mean():.1%}, gain {gain}\n"
-        )
+        benchmark.beside_stock(whole)
     if "ablation" in parts:
-        click.echo(header.format("the whole"))
-        print_row("The whole model, 2 hops", full, full)
-        for hops in (0, 1):
-            print_row(f"`--hops {hops}`", held_out(folds, lists, sentences, hops=hops), full)
-        for cue in CUES:
-            print_row(f"Without {cue}", held_out(folds, lists, sentences, without=(cue,)), full)
+        benchmark.ablation(whole)
 
 
 if __name__ == "__main__":

@@ -4,8 +4,9 @@ python -m benchmarks.planted --ads 13938
 """
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import click
 import numpy as np
@@ -13,17 +14,18 @@ import torch
 
 from coatt.data.labels.candidates import PROTOCOLS, NegativePool
 from coatt.data.store.reader import Store
-from coatt.extract.encoders.sentence_embedder import Sentences
-from coatt.pipeline.measure.ranks import RankResults, paired_figures
-from coatt.train.fitting import Folds, fit
-from coatt.train.metrics import rank_figures
+from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
+from coatt.pipeline.measure.held_out import held_out
+from coatt.pipeline.measure.ranks import RankResults
+from coatt.train.folds import Folds
+from coatt.train.metrics import Ranks, paired_figures, rank_figures
 from coatt.train.settings import TrainSettings
 
 from .synthetic import PAPER_ADS, planted_task
 
 MODELS = [
-    ("vse-p-att", 1),
-    ("vse-p-symbols", 1),
+    ("vse-p-att", None),
+    ("vse-p-symbols", None),
     ("vse-coatt", 1),
     ("vse-coatt", 2),
     ("vse-coatt-wt", 1),
@@ -31,24 +33,26 @@ MODELS = [
 ]
 
 
-def compare(feats: Path, planted: np.ndarray, **schedule: Any) -> dict[str, dict[str, Any]]:
-    """By model, on the first fold's test ads: its ranks, and how often each hop's top region is the planted one."""
+class Outcome(NamedTuple):
+    """On the first fold's test ads."""
+
+    ranks: Ranks
+    found: list[float]  # for each hop, how often its top region is the planted one
+
+
+def compare(feats: Path, planted: np.ndarray, schedule: TrainSettings) -> dict[str, Outcome]:
     store = Store(feats)
-    folds, pool = Folds(store), NegativePool(store.annotations, set())
-    rows = folds.split(0).test
-    lists = {store.ids[row]: pool.draw(store.ids[row], PROTOCOLS["paper"], 0)[0] for row in rows}
-    results = {}
+    folds, pool, embedder = Folds(store), NegativePool(store.annotations, set()), SentenceEmbedder(store.networks)
+    outcomes = {}
     for variant, hops in MODELS:
-        model = fit(folds, 0, TrainSettings(variant, hops, **schedule), Sentences(store.networks)).model
-        (ranked := RankResults(store, ())).add(model, lists)
+        ((model, rows),) = held_out(folds, replace(schedule, variant=variant, hops=hops).complete(), embedder, [0])
+        results = RankResults(store, embedder)
+        results.add(model.ranker, {store.ids[row]: pool.draw(store.ids[row], PROTOCOLS["paper"], 0)[0] for row in rows})
         with torch.no_grad():
-            seen = [model.look(store, part).hops for part in np.array_split(rows, -(-len(rows) // 128))]
+            seen = [model.ranker.view(store, part).hops for part in np.array_split(rows, -(-len(rows) // 128))]
         tops = [torch.cat([hop.regions.argmax(1) for hop in parts]).cpu().numpy() for parts in zip(*seen, strict=True)]
-        results[model.settings.title] = {
-            "ranks": ranked.ranks(),
-            "found": [np.mean(top == planted[rows]) for top in tops],
-        }
-    return results
+        outcomes[model.title] = Outcome(results.ranks(), [np.mean(top == planted[rows]) for top in tops])
+    return outcomes
 
 
 @click.command()
@@ -57,19 +61,18 @@ def compare(feats: Path, planted: np.ndarray, **schedule: Any) -> dict[str, dict
 def main(ads: int, epochs: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         feats = Path(folder) / "feats.h5"
-        results = compare(feats, planted_task(feats, ads), epochs=epochs)
+        results = compare(feats, planted_task(feats, ads), TrainSettings(epochs=epochs))
     click.echo(
         "| Model | Mean rank | Less VSE-P-Att | Less VSE-P-symbols | Planted region on top, by hop |"
         "\n|---|---|---|---|---|"
     )
     for title, result in results.items():
         gaps = [
-            paired_figures(result["ranks"], results[rival]["ranks"])["mean_rank"]
-            for rival in ("VSE-P-Att", "VSE-P-symbols")
+            paired_figures(result.ranks, results[rival].ranks)["mean_rank"] for rival in ("VSE-P-Att", "VSE-P-symbols")
         ]
-        cells = [f"{rank_figures(list(result['ranks'].values()))['mean_rank']['value']:.2f}"]
+        cells = [f"{rank_figures(result.ranks)['mean_rank']['value']:.2f}"]
         cells += ["{value:+.2f} ({low:+.2f} to {high:+.2f})".format(**gap) for gap in gaps]
-        click.echo(f"| {title} | {' | '.join(cells)} | {', '.join(f'{share:.1%}' for share in result['found'])} |")
+        click.echo(f"| {title} | {' | '.join(cells)} | {', '.join(f'{share:.1%}' for share in result.found)} |")
 
 
 if __name__ == "__main__":

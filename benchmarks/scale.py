@@ -16,12 +16,13 @@ from pathlib import Path
 import click
 import numpy as np
 
-from coatt.data.codes.coder import unit
-from coatt.data.files import checksum
 from coatt.data.labels.annotations import Annotations
-from coatt.data.store.shards import BOXES, Record
+from coatt.data.labels.history import LabelHistory
+from coatt.data.store.parts import BOXES, Record
+from coatt.data.store.writing import Earlier
+from coatt.data.text.spaces import unit
 from coatt.pipeline import Coatt, NetworkChoice, Store, extract_features
-from coatt.pipeline.stages.text_side import gather
+from coatt.pipeline.stages.text_side import Labels, TextChoice, gather
 
 from .synthetic import record, write_store
 
@@ -64,16 +65,11 @@ def build(folder: Path, count: int) -> None:
             name: unit(rng.standard_normal(size, np.float32)).astype(np.float16)
             for name, size in (("embedding", 768), ("printed_embedding", 384), ("features", (BOXES, 8)))
         }
-        key = np.frombuffer(bytes.fromhex(checksum(ids[at].encode())), np.uint8)
-        return record(
-            rng,
-            **arrays,
-            image_checksums=key,
-            printed_text=np.array(" ".join(vocabulary[rng.integers(5000, size=25)]).encode()),
-        )
+        return record(rng, **arrays, printed_text=np.array(" ".join(vocabulary[rng.integers(5000, size=25)]).encode()))
 
-    origin = {"networks": networks, "images": "", "images_from_store": "ads"}
-    write_store(folder / "feats.h5", ids, make, gather((notes, True), None, None).embedded(networks), origin)
+    feats, labels = folder / "feats.h5", Labels(notes, LabelHistory(), [], named=True)
+    text = gather(TextChoice(), labels, NetworkChoice("small"), feats, Earlier()).embedded(networks)
+    write_store(feats, ids, make, text, networks)
 
 
 def at_size(count: int) -> dict[str, str]:

@@ -23,19 +23,22 @@ import torch
 
 from coatt.data.device import pick_device
 from coatt.data.files import file_checksum
-from coatt.data.labels.annotation_files import read_annotations
+from coatt.data.labels.annotation_files import read_sources
 from coatt.data.labels.statements import tidy
-from coatt.data.pictures.decoding import is_image_name, walk
+from coatt.data.pictures.decoding import open_image
+from coatt.data.pictures.finding import walk
+from coatt.data.process import keep_freed_memory
+from coatt.data.store.parts import current_recipes
 from coatt.data.store.reader import Store
+from coatt.data.store.records import Origin
 from coatt.extract import presets
-from coatt.extract.encoders.sentence_embedder import Sentences
-from coatt.extract.jobs.shard_job import Job, run_job
+from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
+from coatt.extract.jobs.shard_job import Job, Task, run_job
 from coatt.extract.jobs.workers import Workers
 from coatt.extract.regions import detectron_files
-from coatt.pipeline.ask.ad_source import open_image
-from coatt.train.fitting import Folds
+from coatt.train.fitting import new_ranker
+from coatt.train.folds import Folds
 from coatt.train.loop import State, Trainer
-from coatt.train.models.vse import Vse
 from coatt.train.settings import TrainSettings
 
 from .plain_trainer import PlainTrainer
@@ -54,12 +57,13 @@ def seconds_each(work: Callable[[Any], object], items: Sequence[Any], count: int
 
 
 def pictures(ads: Path) -> list[Path]:
-    found = sorted(ads / name for name in walk(ads) if is_image_name(name))
+    found = [ads / name for name in walk(ads).images]
     return random.Random(1).sample(found, len(found))
 
 
 def statements(ads: Path) -> list[str]:
-    found = sorted({tidy(text) for texts in read_annotations(ads).statements.values() for text in texts})
+    said = (texts for source in read_sources(ads) for texts in source.annotations.statements.values())
+    found = sorted({tidy(text) for texts in said for text in texts})
     return random.Random(1).sample(found, len(found))
 
 
@@ -105,8 +109,9 @@ def extraction(ads: Path, scratch: Path, detector: str | None = None, plain: boo
     extractor, count = Extractor(networks), 256 if torch.cuda.is_available() else 30
     if plain:
         extractor.workers.count = extractor.workers.batch = 1
-    files = [(path, file_checksum(path)) for path in pictures(ads)[: (ROUNDS + 1) * count]]
-    return seconds_each(lambda part: list(run_job(Job(part, scratch / "shards", {}), lambda: extractor)), files, count)
+    tasks = [Task(path, file_checksum(path), {}) for path in pictures(ads)[: (ROUNDS + 1) * count]]
+    job = Job([], list(current_recipes()), scratch / "shards", Origin(networks, current_recipes(), "", ""))
+    return seconds_each(lambda part: list(run_job(job._replace(tasks=part), lambda: extractor)), tasks, count)
 
 
 def stock_statements(ads: Path, scratch: Path) -> float:
@@ -121,7 +126,8 @@ def stock_statements(ads: Path, scratch: Path) -> float:
 
 def our_statements(ads: Path, scratch: Path) -> float:
     os.environ["COATT_CACHE"] = tempfile.mkdtemp(dir=scratch)
-    return seconds_each(Sentences(presets.NetworkChoice().resolve(with_detector=False)).captions, statements(ads), 256)
+    embedder = SentenceEmbedder(presets.NetworkChoice().resolve(with_detector=False))
+    return seconds_each(embedder.in_picture_space, statements(ads), 256)
 
 
 def epoch(ads: Path, scratch: Path, plain: bool = False) -> float:
@@ -130,9 +136,10 @@ def epoch(ads: Path, scratch: Path, plain: bool = False) -> float:
     if plain:
         baseline = PlainTrainer(store.path, split.train)
         return seconds_each(lambda _: baseline.train_epoch(), range(ROUNDS + 1), 1)
-    model = Vse.for_training(TrainSettings("vse-coatt"), store, split.train, Sentences({}))
-    model.symbols.start_from(store.symbols)
-    trainer = Trainer(model.to(model.device.place), store, split)
+    ranker = new_ranker(
+        TrainSettings("vse-coatt").complete(), store, split, store.coder, SentenceEmbedder(store.networks)
+    )
+    trainer = Trainer(ranker, store, split)
 
     def one(numbers: range) -> None:
         trainer.state = State(numbers[0])
@@ -163,6 +170,7 @@ def prepare(ads: Path, scratch: Path, rows: Sequence[str]) -> float:
 
 
 def _with_memory(work: Callable[..., float], *arguments: Any) -> tuple[float, float]:
+    keep_freed_memory()  # as our commands do; the baselines get it too
     return work(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
 

@@ -13,13 +13,13 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from coatt.data.device import Device, pick_device
-from coatt.extract.encoders.minilm import CaptionEncoder
+from coatt.data.pictures.decoding import open_image
+from coatt.data.process import keep_freed_memory
 from coatt.extract.encoders.ocr import TextReader
-from coatt.extract.encoders.siglip import ImageEncoder
+from coatt.extract.encoders.siglip import ImageTower, TextTower
 from coatt.extract.presets import NetworkChoice
 from coatt.extract.regions.boxes import WINDOWS
 from coatt.extract.regions.detr import Detr
-from coatt.pipeline.ask.ad_source import open_image
 
 from .speed import pictures, seconds_each
 
@@ -29,6 +29,7 @@ from .speed import pictures, seconds_each
 @torch.no_grad()
 def main(ads: Path) -> None:
     torch.set_num_threads(1)
+    keep_freed_memory()
     networks, device, paths = NetworkChoice("small").resolve(), pick_device(), pictures(ads)[:32]
     images, square = list(map(open_image, paths)), torch.randn(2048, 2048).to(device.dtype)
 
@@ -42,21 +43,19 @@ def main(ads: Path) -> None:
     )
     stages: dict[str, tuple[Any, str, Callable[[Any, Any], object]]] = {
         "DETR ResNet-50, an ad": (Detr, "detector", lambda run, image: run([image], [WINDOWS[:0]])),
-        "SigLIP 2 and its 70 regions, an ad": (ImageEncoder, "encoder", lambda run, image: run([image], WINDOWS[None])),
-        "SigLIP 2, 16 statements": (CaptionEncoder, "encoder", lambda run, _: run(["i should buy this"] * 16)),
+        "SigLIP 2 and its 70 regions, an ad": (ImageTower, "encoder", lambda run, image: run([image], WINDOWS[None])),
+        "SigLIP 2, 16 statements": (TextTower, "encoder", lambda run, _: run(["i should buy this"] * 16)),
     }
     for title, (kind, part, call) in stages.items():
         with (
             FlopCounterMode(display=False) as counter,
             sdpa_kernel(SDPBackend.MATH),
         ):  # it cannot see into fused kernels
-            call(kind(networks[part], Device(device.place, torch.float32)), images[0])
-        run, work = kind(networks[part], device), counter.get_total_flops()
+            call(kind(getattr(networks, part), Device(device.place, torch.float32)), images[0])
+        run, work = kind(getattr(networks, part), device), counter.get_total_flops()
         seconds = each(lambda image, run=run, call=call: call(run, image), images)  # type: ignore[misc]
         click.echo(f"| {title} | {seconds:.3f} | {work / 1e9:.0f} | {work / seconds / peak:.0%} |")
-    click.echo(
-        f"| Printed text, an ad | {each(TextReader(networks['ocr'], 1, 1, False), images):.3f} | not counted | |"
-    )
+    click.echo(f"| Printed text, an ad | {each(TextReader(networks.ocr, 1, 1, False), images):.3f} | not counted | |")
     click.echo(f"| Decoding, an ad | {each(open_image, paths):.3f} | | |")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from coatt.data.codes.coder import SymbolSpace, unit
+from coatt.data.codes.coder import Coder
 from coatt.data.codes.symbols import DEFAULT_SYMBOLS
 from coatt.data.files import checksum
 from coatt.data.labels.annotations import Annotations
@@ -16,6 +16,7 @@ from coatt.data.store.networks import Detector, Network, Networks, Ocr, TextEnco
 from coatt.data.store.parts import BOXES, MAX_LINES, Record, current_recipes
 from coatt.data.store.records import Origin, TextSettings
 from coatt.data.store.shards import shard_folder, write_shard
+from coatt.data.text.spaces import Pair, unit
 
 PAPER_ADS = 13_938
 SHARD_ROWS = 256
@@ -57,25 +58,18 @@ def write_store(
     write_index(path, Listing(ids, np.zeros((len(ids), 3)), *inventory.locations(checksums)), origin, text)
 
 
-def _symbol_space() -> SymbolSpace:
+def _coder() -> Coder:
     """An `embedding` that is 1 for one symbol and 0 for the others gives that symbol alone a high score."""
-    axes = np.eye(len(DEFAULT_SYMBOLS), len(DEFAULT_SYMBOLS) + 1, dtype=np.float32)
-    reference = axes.copy()
-    reference[:, -1] = np.where(np.arange(len(axes)) % 2, 0.1, -0.1)
-    reference[:, :-1] = 0
-    return SymbolSpace(
-        [symbol.name for symbol in DEFAULT_SYMBOLS],
-        axes - 0.3 * np.eye(1, len(axes) + 1, len(axes), np.float32),
-        reference,
-        len(axes),
-    )
+    count = len(DEFAULT_SYMBOLS)
+    directions = Pair(np.eye(count), np.full((count, 1), -0.3))
+    reference = Pair(np.zeros((count, count)), np.where(np.arange(count)[:, None] % 2, 0.1, -0.1))
+    as_stored = (pair.map(np.float32) for pair in (directions, reference))
+    return Coder([symbol.name for symbol in DEFAULT_SYMBOLS], *as_stored)
 
 
 def text_side(annotations: Annotations | None = None, symbol_vectors: np.ndarray | None = None) -> TextSide:
     vectors = np.eye(len(DEFAULT_SYMBOLS)) if symbol_vectors is None else symbol_vectors
-    return TextSide(
-        TextSettings(DEFAULT_SYMBOLS), annotations or Annotations(), LabelHistory(), _symbol_space(), vectors
-    )
+    return TextSide(TextSettings(DEFAULT_SYMBOLS), annotations or Annotations(), LabelHistory(), _coder(), vectors)
 
 
 def planted_task(

@@ -38,6 +38,12 @@ def file_checksum(path: Path) -> str:
         return stream_checksum(stream)
 
 
+def source_checksum(folder: Path) -> str:
+    """Of the code and constants below a folder, and not of what Python compiles from them."""
+    paths = sorted(path for path in folder.rglob("*") if path.suffix in (".py", ".json", ".html"))
+    return checksum("".join(f"{path.relative_to(folder)} {file_checksum(path)}\n" for path in paths).encode())
+
+
 @contextmanager
 def publishing(path: Path) -> Iterator[Path]:
     """Yield a draft to write; it replaces `path` only if the block ends well."""

@@ -10,14 +10,10 @@ import io
 import json
 import random
 import re
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw, ImageFont
-
-from .errors import CoattError
-from .files import publish
 
 
 class Product(NamedTuple):
@@ -120,12 +116,11 @@ _ACTIONS = (
 )
 _SIZES = ((480, 640), (640, 480), (560, 560))
 _INK = "#1c2430"
-_NAME = re.compile(r"synthetic-\d+\.jpg")
-_NOTICE = "These ads are synthetic. Their artwork is by OpenMoji (openmoji.org), under CC BY-SA 4.0.\n"
+POSTER_NAME = re.compile(r"synthetic-\d+\.jpg")
 
 
 def is_sample(ids: Sequence[str]) -> bool:
-    return all(map(_NAME.fullmatch, ids))
+    return all(map(POSTER_NAME.fullmatch, ids))
 
 
 @functools.cache
@@ -178,13 +173,8 @@ def _poster(product: Product, motif: Motif, brand: str, rng: random.Random) -> t
     return poster, box
 
 
-def draw_sample(folder: Path, count: int, seed: int) -> None:
-    """Write the posters, statements.csv and Symbols.json. Only an earlier sample is ever replaced."""
-    notice = folder / "SYNTHETIC.txt"
-    present = [path for path in folder.iterdir() if not path.name.startswith(".")] if folder.exists() else []
-    if present and not notice.exists():
-        raise CoattError(f"{folder} holds other files. Give --out a new or empty folder.")
-    publish(notice, _NOTICE)
+def sample_files(count: int, seed: int) -> Iterator[tuple[str, bytes]]:
+    """The name and content of each poster, then of statements.csv and Symbols.json."""
     table, boxes = io.StringIO(), {}
     rows = csv.writer(table)
     rows.writerow(["image", "statement", "topic"])
@@ -193,14 +183,10 @@ def draw_sample(folder: Path, count: int, seed: int) -> None:
         product, motif, brand = rng.choice(_PRODUCTS), rng.choice(_MOTIFS), "".join(map(rng.choice, _SYLLABLES))
         poster, box = _poster(product, motif, brand, rng)
         poster.save(content := io.BytesIO(), "JPEG", quality=90)
-        publish(folder / name, content.getvalue())
+        yield name, content.getvalue()
         boxes[name] = [[*box, motif.symbol]]
         for action, reason in zip(rng.sample(_ACTIONS, 3), rng.sample(motif.reasons, 3), strict=True):
-            rows.writerow(
-                [name, f"I should {action.format(brand=brand, **product._asdict())} because {reason}", product.topic]
-            )
-    publish(folder / "statements.csv", table.getvalue())
-    publish(folder / "Symbols.json", json.dumps(boxes))
-    for path in present:
-        if _NAME.fullmatch(path.name) and path.name not in boxes:
-            path.unlink()
+            statement = f"I should {action.format(brand=brand, **product._asdict())} because {reason}"
+            rows.writerow([name, statement, product.topic])
+    yield "statements.csv", table.getvalue().encode()
+    yield "Symbols.json", json.dumps(boxes).encode()

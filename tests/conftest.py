@@ -8,10 +8,11 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
-from coatt.data.sample import draw_sample
+from coatt.data.sample_folder import draw_sample
 from coatt.extract.jobs import shard_job
 from coatt.pipeline.commands import coatt
 from coatt.pipeline.commands.stages import extract_features, train_coatt
+from coatt.pipeline.measure import held_out
 
 from . import tiny_networks
 
@@ -134,6 +135,14 @@ def put(sample):
 @pytest.fixture
 def shard_each(monkeypatch):
     monkeypatch.setattr(shard_job, "SHARD_ROWS", 1)
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The settings of each model that is trained."""
+    settings, fit = [], held_out.fit
+    monkeypatch.setattr(held_out, "fit", lambda *arguments: settings.append(arguments[2]) or fit(*arguments))
+    return settings
 
 
 @pytest.fixture

@@ -16,8 +16,9 @@ from PIL import Image
 
 from coatt.data.device import Device
 from coatt.extract import hub
-from coatt.extract.encoders.minilm import CaptionEncoder, TextEncoder
-from coatt.extract.encoders.sentence_embedder import Sentences
+from coatt.extract.encoders.minilm import MiniLM
+from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
+from coatt.extract.encoders.siglip import TextTower
 from coatt.extract.pixels import bucket_size
 from coatt.extract.regions.detr import Detr
 from coatt.pipeline import Coatt, Store
@@ -69,8 +70,8 @@ def test_the_demo_understands_its_posters(demo):
 def test_our_preprocessing_and_kernels_agree_with_transformers(demo):
     store, texts = Store(demo / "feats.h5"), ["i should buy this car because it is safe", "café " * 100]
     picture, networks = Image.open(demo / "sample" / store.ids[0]), store.networks
-    folders = {part: hub.locate(part, networks[part]) for part in ("encoder", "text_encoder", "detector")}
-    sentences, full = Sentences(networks), Device(torch.device("cpu"), torch.float32)
+    folders = {part: hub.locate(part, getattr(networks, part)) for part in ("encoder", "text_encoder", "detector")}
+    sentences, full = SentenceEmbedder(networks), Device(torch.device("cpu"), torch.float32)
 
     def assert_close(ours, theirs, least=0.998):
         assert torch.cosine_similarity(torch.as_tensor(ours).float(), theirs).min() > least
@@ -79,27 +80,25 @@ def test_our_preprocessing_and_kernels_agree_with_transformers(demo):
         siglip = transformers.SiglipModel.from_pretrained(folders["encoder"])
         pixels = transformers.AutoImageProcessor.from_pretrained(folders["encoder"])(picture, return_tensors="pt")
         assert_close(store.read("embedding", [0]), siglip.vision_model(**pixels).pooler_output)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(networks["encoder"]["name"])
+        tokenizer = transformers.AutoTokenizer.from_pretrained(networks.encoder.name)
         tokens = tokenizer(
             [text.strip() for text in texts], padding="max_length", max_length=64, truncation=True, return_tensors="pt"
         )
         expected = siglip.text_model(tokens.input_ids).pooler_output
-        assert_close(sentences.captions(texts), expected)
-        assert_close(CaptionEncoder(networks["encoder"], full)(texts[:1]), expected[:1], 0.99999)
+        assert_close(sentences.in_picture_space(texts), expected)
+        assert_close(TextTower(networks.encoder, full)(texts[:1]), expected[:1], 0.99999)
 
-        tokens = transformers.AutoTokenizer.from_pretrained(networks["text_encoder"]["name"])(
-            texts[:1], return_tensors="pt"
-        )
+        tokens = transformers.AutoTokenizer.from_pretrained(networks.text_encoder.name)(texts[:1], return_tensors="pt")
         expected = transformers.AutoModel.from_pretrained(folders["text_encoder"])(**tokens).last_hidden_state.mean(1)
-        assert_close(TextEncoder(networks["text_encoder"], full)(texts[:1]), expected, 0.99999)
+        assert_close(MiniLM(networks.text_encoder, full)(texts[:1]), expected, 0.99999)
 
-        width, height = bucket_size(picture, networks["detector"]["pixels"])
+        width, height = bucket_size(picture, networks.detector.pixels)
         processor = transformers.AutoImageProcessor.from_pretrained(folders["detector"])
         found = transformers.DetrForObjectDetection.from_pretrained(folders["detector"])(
             **processor(picture, size={"height": height, "width": width}, return_tensors="pt")
         )
         theirs = processor.post_process_object_detection(found, threshold=0)[0]["boxes"]
-        ours = Detr(networks["detector"], full)([picture], [torch.zeros(0, 4)])[0]
+        ours = Detr(networks.detector, full)([picture], [torch.zeros(0, 4)])[0]
         assert (theirs.clamp(0, 1) - ours.boxes[0]).abs().amax(1).min() < 0.01
         assert_close(store.read("pooled", [0]), ours.grid.mean((0, 1))[None], 0.99)
 

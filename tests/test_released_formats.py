@@ -8,7 +8,8 @@ import pytest
 import torch
 
 from coatt.pipeline import Store
-from coatt.train.checkpoint import load_model, read_description
+from coatt.train.checkpoint import load_model
+from coatt.train.description import read_description
 
 from .conftest import answer
 
@@ -19,11 +20,11 @@ STATEMENTS = ["I should buy this car because it is fast", "I should rest"]
 class FixedSentences:
     """In place of the tiny networks that made the store, which are not kept."""
 
-    def captions(self, texts):
+    def in_picture_space(self, texts):
         return np.sin(np.outer(list(map(len, texts)), np.arange(32))) / 4
 
-    def meanings(self, texts):
-        return self.captions(texts)[:, :16]
+    def in_text_space(self, texts):
+        return self.in_picture_space(texts)[:, :16]
 
     def word_frequency(self, word):
         return 0.01
@@ -43,12 +44,13 @@ def read_everything():
     )
     numbers = {name: float(np.abs(store.read(name, [0, 1])).sum(dtype=float)) for name in names}
     for name in ("coatt-plus", "vse-coatt"):
-        model = load_model(RELEASED / name, read_description(RELEASED / name), FixedSentences()).model
+        model = load_model(RELEASED / name, read_description(RELEASED / name), FixedSentences())
         with torch.no_grad():
             numbers |= {
-                f"{name} {at}": score for at, score in enumerate(model(store, [0, 1], STATEMENTS).flatten().tolist())
+                f"{name} {at}": score
+                for at, score in enumerate(model.ranker(store, [0, 1], STATEMENTS).flatten().tolist())
             }
-        numbers[f"{name} symbols"] = float(model.symbols.scores(store, [0, 1]).sum())
+        numbers[f"{name} symbols"] = float(model.coder.score_rows(store, [0, 1]).sum())
     return {
         "ids": store.ids,
         "printed": store.printed(0),

@@ -5,132 +5,121 @@ the old model to the new one at a stroke.
 """
 
 import json
-import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
+import torch
 from safetensors import SafetensorError
-from safetensors.torch import load, save
-from torch import Tensor
+from safetensors.numpy import load, save
 
+from ..data.codes.coder import Coder
 from ..data.errors import CoattError
 from ..data.files import checksum, publish, require_inside
-from ..data.pictures.lookalikes import first_lookalikes
-from ..data.store.networks import Networks
-from ..data.store.reader import Store
-from ..data.text_files import read_json
+from ..data.store.parts import Method
+from ..data.text.spaces import Embedder
+from .description import (
+    DESCRIPTION_FILE,
+    WEIGHTS_FILE,
+    AnyDescription,
+    Description,
+    Epoch,
+    PaperFacts,
+    PlusFacts,
+    read_weights,
+    sealed,
+)
+from .heads.grounding import Grounder
+from .migrations import FORMAT_VERSION, upgrade_arrays
+from .model import Model
 from .models.plus import Plus
-from .models.ranker import Ranker, SentenceSource
+from .models.ranker import Ranker
 from .models.vse import Vse
-from .settings import PLUS, TrainSettings
+from .seeding import seeded
+from .settings import PaperSettings, PlusSettings
 
-FORMAT_VERSION = 1
-DESCRIPTION = "model.json"
-_WEIGHTS = re.compile(r"weights-([0-9a-f]{32})\.safetensors")
-
-
-def model_class(settings: TrainSettings) -> type[Ranker]:
-    return Plus if settings.variant == PLUS else Vse
+HISTORY_FILE = "training-history.csv"
+EARLIER_FOLDER = "earlier"
+_HISTORY_HEADER = "epoch,loss,validation\n"
 
 
-@dataclass
-class Trained:
-    """A model, and what it was made from."""
-
-    model: Ranker
-    networks: Networks
-    seen_ads: dict[str, list[str]] = field(default_factory=dict)  # each one's checksum and look hash
-    symbol_teachers: list[str] = field(default_factory=list)  # ads with no image whose text taught symbols
-    bank: list[str] = field(default_factory=list)  # the training statements
-    validation_statements: list[str] = field(default_factory=list)
-    training: dict[str, Any] = field(default_factory=dict)
-
-    def require_features(self, store: Store) -> None:
-        if changed := self.networks.difference(store.networks):
-            raise CoattError(
-                f"The model was trained with {changed} as in {store.path}. "
-                "Extract with the model's networks, or train again."
-            )
-
-    def has_seen(self, store: Store) -> np.ndarray:
-        """For each of the store's ads, whether the model learned from it, by name, content or looks."""
-        looks = np.frombuffer(bytes.fromhex("".join(look for _, look in self.seen_ads.values())), np.uint8)
-        stored = store.whole("look_hashes")
-        first = first_lookalikes(np.vstack([looks.reshape(-1, stored.shape[1]), stored]))
-        contents = {key for key, _ in self.seen_ads.values()}
-        named = [
-            ad in self.seen_ads or key in contents for ad, key in zip(store.ids, store.image_checksums, strict=True)
-        ]
-        return np.array(named) | (first[len(self.seen_ads) :] < len(self.seen_ads))
+def require_model_folder(folder: Path) -> None:
+    """Refuse a folder in which saving would replace someone else's file."""
+    if folder.is_file():
+        raise CoattError(f"{folder} is a file. Give --out a folder.")
+    for name, mark in ((DESCRIPTION_FILE, '"format_version"'), (HISTORY_FILE, _HISTORY_HEADER)):
+        if (folder / name).exists() and mark.encode() not in (folder / name).read_bytes():
+            raise CoattError(f"{folder / name} is not a coatt model's file. Give --out another folder.")
 
 
-_RECORDED = [part.name for part in fields(Trained) if part.name != "model"]
-
-
-def _sealed(description: dict[str, Any]) -> dict[str, Any]:
-    content = {key: value for key, value in description.items() if key != "checksum"}
-    return content | {"checksum": checksum(json.dumps(content, sort_keys=True).encode())}
-
-
-def tensor_bytes(tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None) -> bytes:
-    """safetensors refuses views, and the LSTM's weights are such on a GPU."""
-    return save({name: value.cpu().contiguous().clone() for name, value in tensors.items()}, metadata)
-
-
-def save_model(trained: Trained, folder: Path) -> None:
-    """The caller holds the folder's lock."""
-    model = trained.model
-    if not all(value.isfinite().all() for value in model.state_dict().values()):
+def save_model(model: Model, folder: Path, keep_earlier: bool = True) -> Path | None:
+    """The caller holds the folder's lock. Gives the folder in which an earlier model was kept, if one was."""
+    assert model.experience, "an untrained model needs no saving"
+    arrays = {f"ranker.{name}": value.cpu().numpy() for name, value in model.ranker.state_dict().items()}
+    arrays |= {f"coder.{name}": value for name, value in model.coder.arrays().items()}
+    arrays["grounder.weights"] = model.grounder.weights.numpy()
+    if not all(np.isfinite(value).all() for value in arrays.values()):
         raise CoattError("The model holds NaN, so it was not saved. Extract the ads again, or lower --learning-rate.")
-    weights = tensor_bytes(model.state_dict())
-    name = f"weights-{checksum(weights)}.safetensors"
-    publish(folder / name, weights)
-    description = {
-        "format_version": FORMAT_VERSION,
-        "weights": name,
-        "settings": asdict(model.settings),
-        "facts": model.facts,
-    }
-    description |= {key: msgspec.to_builtins(getattr(trained, key)) for key in _RECORDED}
-    publish(folder / DESCRIPTION, json.dumps(_sealed(description), indent=1))
+    weights = save({name: value.copy(order="C") for name, value in arrays.items()})
+    description = Description(
+        format_version=FORMAT_VERSION,
+        weights=f"weights-{checksum(weights)}.safetensors",
+        settings=model.ranker.settings,
+        facts=model.ranker.facts,
+        symbols=list(model.coder.names),
+        picture_size=model.coder.directions.picture.shape[1],
+        networks=model.method.networks,
+        recipes=dict(model.method.recipes),
+        **msgspec.structs.asdict(model.experience),
+    )
+    text = json.dumps(sealed(msgspec.to_builtins(description)), indent=1).encode()
+    kept = _keep_earlier(folder, text) if keep_earlier else None
+    publish(folder / description.weights, weights)
+    publish(folder / DESCRIPTION_FILE, text)
+    publish(folder / HISTORY_FILE, _history_table(model.experience.training.history))
     for path in folder.iterdir():
-        if _WEIGHTS.fullmatch(path.name) and path.name != name:
+        if WEIGHTS_FILE.fullmatch(path.name) and path.name != description.weights:
             path.unlink()
+    return kept
 
 
-def read_description(folder: Path) -> dict[str, Any]:
-    path = require_inside(folder / DESCRIPTION)
-    if not path.is_file():
-        raise CoattError(f"There is no model in {folder}. Name a folder that train-coatt wrote.")
-    description = read_json(path)
-    if not isinstance(description, dict) or "format_version" not in description:
-        raise CoattError(f"{path} is not a coatt model. Name another folder.")
-    if description["format_version"] != FORMAT_VERSION:
-        raise CoattError(
-            f"{path} has format version {description['format_version']}, not {FORMAT_VERSION}. Upgrade coatt."
-        )
-    if description != _sealed(description) or not _WEIGHTS.fullmatch(str(description.get("weights"))):
-        raise CoattError(f"{path} is damaged or was edited. Restore it, or train again.")
-    return description
+def _history_table(history: list[Epoch]) -> str:
+    return _HISTORY_HEADER + "".join(f"{entry.epoch},{entry.loss},{entry.validation}\n" for entry in history[1:])
 
 
-def read_weights(folder: Path, description: dict[str, Any]) -> bytes:
-    path = require_inside(folder / description["weights"])
-    if not path.is_file() or checksum(content := path.read_bytes()) not in path.name:
-        raise CoattError(f"{path} is missing or damaged. Restore it, or train again.")
-    return content
+def _keep_earlier(folder: Path, new_description: bytes) -> Path | None:
+    path = require_inside(folder / DESCRIPTION_FILE)
+    if not path.exists() or (earlier := path.read_bytes()) == new_description:
+        return None
+    kept = require_inside(require_inside(folder / EARLIER_FOLDER) / checksum(earlier)[:8])
+    for name in (*WEIGHTS_FILE.findall(earlier.decode(errors="replace"))[:1], HISTORY_FILE, DESCRIPTION_FILE):
+        if require_inside(folder / name).exists():
+            publish(kept / name, (folder / name).read_bytes())
+    return kept
 
 
-def load_model(folder: Path, description: dict[str, Any], sentences: SentenceSource) -> Trained:
+def load_model(folder: Path, description: AnyDescription, embedder: Embedder) -> Model:
     try:
-        settings = TrainSettings(**description["settings"])
-        model = model_class(settings)(settings, description["facts"], sentences)
-        model.load_state_dict(load(read_weights(folder, description)))
-        description = description | {"networks": msgspec.convert(description["networks"], Networks)}
-        return Trained(model.to(model.device.place).eval(), **{key: description[key] for key in _RECORDED})
+        arrays = load(read_weights(folder, description))
+        arrays = upgrade_arrays(description.format_version, arrays, description.picture_size)
+        with seeded(0):  # the weights that are drawn here are replaced at once
+            ranker = _ranker(description, Coder.from_arrays(description.symbols, _of("coder", arrays)), embedder)
+        ranker.load_state_dict({name: torch.tensor(value) for name, value in _of("ranker", arrays).items()})
+        grounder = Grounder(torch.tensor(arrays["grounder.weights"]))
     except (KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise CoattError(f"The files in {folder} do not fit together. Train again.") from error
+    return Model(ranker.ready(), grounder, Method(description.networks, description.recipes), description)
+
+
+def _of(owner: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {name.partition(".")[2]: value for name, value in arrays.items() if name.startswith(f"{owner}.")}
+
+
+def _ranker(description: AnyDescription, coder: Coder, embedder: Embedder) -> Ranker:
+    match description.settings, description.facts:
+        case PlusSettings() as settings, PlusFacts() as facts:
+            return Plus(settings, facts, coder, embedder)
+        case PaperSettings() as paper_settings, PaperFacts() as paper_facts:
+            return Vse(paper_settings, paper_facts, coder)
+    raise TypeError("The settings and the facts are of different families.")

@@ -1,129 +1,99 @@
 """Fit a whole model to a split of a store. Nothing of the test ads is read."""
 
-from dataclasses import asdict
+from importlib.resources import files
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import torch
 
-from ..data.errors import CoattError
-from ..data.files import checksum
-from ..data.labels.splits import Split, buckets, split
+from ..data.codes.coder import Coder
+from ..data.files import checksum, source_checksum
+from ..data.labels.splits import Split
 from ..data.store.reader import Store
-from .checkpoint import Trained, model_class
+from ..data.text.spaces import Embedder, joined
+from .description import Experience, Training
+from .folds import Folds, TooFewAds
+from .heads.coder_fitting import fit_to_ads, fit_to_statements, out_of_fold_scores, text_only_ads
+from .heads.grounding import Grounder
 from .loop import Trainer
-from .models.ranker import SentenceSource
-from .settings import PLUS, TrainSettings
-
-LEAST_TRAINING_ADS, LEAST_VALIDATION_ADS = 6, 2
-_WITHOUT_TRAINING = "rank, symbols, search and explain work with no training."
-
-
-class TooFewAds(CoattError):
-    pass
+from .model import Model
+from .models.plus import Plus
+from .models.ranker import Ranker
+from .models.vse import Vse
+from .seeding import seeded
+from .settings import ModelSettings, PlusSettings
 
 
-class Folds:
-    """The ads of a store that have any annotation, each in one of ADVISE's ten buckets."""
-
-    def __init__(self, store: Store, only_with_symbols: bool = False) -> None:
-        self.store, notes = store, store.annotations
-        self.rows = np.array(
-            [row for row, ad in enumerate(store.ids) if ad in notes.statements or ad in notes.symbol_boxes], int
-        )
-        self.buckets = buckets(store.ids, store.whole("look_hashes"))
-        self.has_symbols = np.array([bool(notes.symbols(ad)) for ad in store.ids])
-        self.has_statements = np.array([ad in notes.statements for ad in store.ids])
-        if only_with_symbols:
-            self.has_statements &= self.has_symbols
-
-    def split(self, fold: int | None) -> Split:
-        return split(self.rows, self.buckets[self.rows], fold)
-
-    def with_statements(self, rows: np.ndarray) -> np.ndarray:
-        return rows[self.has_statements[rows]]
-
-
-def _statement_split(folds: Folds, whole: Split, settings: TrainSettings) -> Split:
-    train, validation = folds.with_statements(whole.train), folds.with_statements(whole.validation)
-    if settings.max_ads is not None:
-        rng, held = np.random.default_rng(settings.seed), settings.max_ads // 4
-        train, validation = (
-            np.sort(rng.permutation(train)[: settings.max_ads - held]),
-            np.sort(rng.permutation(validation)[:held]),
-        )
-    if len(train) < LEAST_TRAINING_ADS or len(validation) < LEAST_VALIDATION_ADS:
-        raise TooFewAds(
-            f"Too few ads have statements: {len(train)} for training and {len(validation)} for validation. Give "
-            f"--annotations a table with the columns image and statement, for 30 ads or more. {_WITHOUT_TRAINING}"
-        )
-    return Split(train, validation, whole.test[:0])
-
-
-def run_id(store: Store, settings: TrainSettings, *more: object) -> str:
-    """Changes with anything that could change a model."""
-    content = [
-        checksum(store.whole(name).tobytes()) for name in ("image_checksums", "symbol_vectors", "symbol_directions")
-    ]
+def run_id(store: Store, *settings: object) -> str:
+    """Changes with anything that could change a model: the data, their recipes, the settings and the trainer's code."""
+    arrays = store.whole("image_checksums"), store.whole("symbol_vectors"), joined(store.coder.directions)
+    networks = [store.networks.identity(role) for role in ("detector", "encoder", "text_encoder", "ocr")]
     facts = [
         store.ids,
-        store.origin.method,
+        [checksum(array.tobytes()) for array in arrays],
+        networks,
+        store.origin.recipes,
         store.text_settings.word_vectors,
         store.annotations.to_json(),
-        asdict(settings),
-        content,
-        more,
+        settings,
+        source_checksum(Path(str(files(__package__)))),
     ]
     return checksum(msgspec.json.encode(facts, order="sorted"))
 
 
+def new_ranker(settings: ModelSettings, store: Store, split: Split, coder: Coder, embedder: Embedder) -> Ranker:
+    """Ready to be trained. Its vocabulary and statistics come from the training ads alone."""
+    with seeded(settings.seed):
+        ranker: Ranker
+        if isinstance(settings, PlusSettings):
+            ranker = Plus.for_training(settings, store, split.train, coder, embedder)
+        else:
+            ranker = Vse.for_training(settings, store, split.train, coder)
+    ranker.remember_symbol_scores(store, np.union1d(split.train, split.validation))
+    return ranker.ready()
+
+
 @torch.enable_grad()
 def fit(
-    folds: Folds, fold: int | None, settings: TrainSettings, sentences: SentenceSource, resume: Path | None = None
-) -> Trained:
-    store, whole = folds.store, folds.split(fold)
-    used = _statement_split(folds, whole, settings)
-    torch.manual_seed(settings.seed)
-    model = model_class(settings).for_training(settings, store, used.train, sentences)
-    model.symbols.start_from(store.symbols)
+    folds: Folds, fold: int | None, settings: ModelSettings, embedder: Embedder, resume: Path | None = None
+) -> Model:
+    store, split = folds.store, folds.statement_split(fold, settings)
+    seen = np.union1d(split.train, split.validation)
+    coded = _ads_that_teach_symbols(folds, fold, seen, settings)
+    seen = np.union1d(seen, coded)
+    coder, grounder, text_only = store.coder, Grounder(), []
+    if len(coded):
+        coder = fit_to_ads(coder, store, coded)
+    if len(coded) and isinstance(settings, PlusSettings):
+        grounder, text_only = Grounder.fitted(coder, store, coded), text_only_ads(coder, store)
+        coder = fit_to_statements(coder, store, text_only, seen, embedder)
 
-    # Symbols are learned also from ads that have no statements.
-    seen = np.union1d(used.train, used.validation)
-    teachers = seen if settings.max_ads is not None else np.union1d(whole.train, whole.validation)
-    teachers = teachers[folds.has_symbols[teachers]]
-    classifier, text_teachers = settings.symbol_source == "classifier", []
-    if settings.symbol_source != "zero-shot" and not len(teachers):
-        raise TooFewAds(f"--symbol-source {settings.symbol_source} needs annotated symbols, as in Pitt's Symbols.json.")
-    if len(teachers) and (classifier or settings.variant == PLUS):
-        seen = np.union1d(seen, teachers)
-        model.symbols.fit_classifier(store, teachers, folds.buckets[teachers], keep_out_of_fold=classifier)
-        if settings.variant == PLUS:
-            model.symbols.fit_grounding(store, teachers)
-            text_teachers = model.symbols.learn_from_text(store, seen, sentences)
+    ranker = new_ranker(settings, store, split, coder, embedder)
+    if settings.symbols_from == "classifier":
+        ranker.training_symbol_scores |= out_of_fold_scores(coder, store, coded, folds.buckets[coded])
+    identifier = run_id(store, settings, split.train.tolist(), split.validation.tolist()) if resume else ""
+    state = Trainer(ranker, store, split, resume, identifier).run()
+    ranker.training_symbol_scores.clear()
 
-    identifier = run_id(store, settings, fold, len(used.train)) if resume else ""
-    state = Trainer(model.to(model.device.place), store, used, resume, identifier).run()
-    model.symbols.out_of_fold.clear()
-    return Trained(
-        model,
-        networks=store.networks,
-        seen_ads={
-            store.ids[row]: [key, look.tobytes().hex()]
-            for row, key, look in zip(
-                seen, [store.image_checksums[row] for row in seen], store.read("look_hashes", seen), strict=True
-            )
-        },
-        symbol_teachers=text_teachers,
-        bank=_statements(store, used.train),
-        validation_statements=_statements(store, used.validation),
-        training={
-            "ads": len(used.train),
-            "validation_ads": len(used.validation),
-            "best_epoch": state.best_epoch,
-            "history": state.history,
-        },
+    looks = store.whole("look_hashes")
+    experience = Experience(
+        seen_ads={store.ids[row]: (store.image_checksums[row], looks[row].tobytes().hex()) for row in seen},
+        text_only_ads=text_only,
+        bank=_statements(store, split.train),
+        validation_statements=_statements(store, split.validation),
+        training=Training(len(split.train), len(split.validation), state.best_epoch, state.history),
     )
+    return Model(ranker, grounder, store.origin.method, experience)
+
+
+def _ads_that_teach_symbols(folds: Folds, fold: int | None, seen: np.ndarray, settings: ModelSettings) -> np.ndarray:
+    """Symbols are learned also from ads that have no statements. Empty for a model that learns none."""
+    rows = seen if settings.max_ads is not None else np.union1d(*folds.split(fold)[:2])
+    rows = rows[folds.has_known_symbol[rows]]
+    if settings.symbols_from != "zero-shot" and not len(rows):
+        raise TooFewAds(f"--symbol-source {settings.symbols_from} needs annotated symbols, as in Pitt's Symbols.json.")
+    return rows if isinstance(settings, PlusSettings) or settings.symbols_from == "classifier" else rows[:0]
 
 
 def _statements(store: Store, rows: np.ndarray) -> list[str]:

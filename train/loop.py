@@ -1,15 +1,15 @@
 """The training loop. A run that is stopped goes on from its last saved step, to the same result."""
 
 import itertools
-import json
 import logging
 import math
 import time
-from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import safetensors
+import safetensors.torch
 import torch
 from torch import Tensor
 from tqdm import tqdm
@@ -19,24 +19,25 @@ from ..data.files import publish, require_inside
 from ..data.labels.splits import Split
 from ..data.store.reader import Store
 from .batches import Batch, batches
-from .checkpoint import tensor_bytes
+from .description import Epoch
 from .models.ranker import Ranker
+from .seeding import seeded
 
 log = logging.getLogger(__name__)
+RESUME_FILE = "resume.safetensors"
 SAVE_SECONDS = 30
 _MOST_VALIDATION_ADS = 4096
 
 
-@dataclass
-class State:
+class State(msgspec.Struct):
     epoch: int = 1
     step: int = 0  # within the epoch
     loss: float = 0.0  # summed over those steps
-    history: list[dict[str, float]] = field(default_factory=list)  # from epoch 0, before any training
+    history: list[Epoch] = []
 
     @property
     def best_epoch(self) -> int:
-        return int(min(self.history, key=lambda entry: entry["validation"])["epoch"])
+        return min(self.history, key=lambda entry: entry.validation).epoch
 
 
 class Trainer:
@@ -44,7 +45,7 @@ class Trainer:
 
     def __init__(self, model: Ranker, store: Store, split: Split, resume: Path | None = None, run_id: str = "") -> None:
         self.model, self.store, self.split, self.resume, self.run_id = model, store, split, resume, run_id
-        self.optimiser = torch.optim.Adam(model.parameter_groups(), fused=True)
+        self.optimiser = model.optimiser()
         self.state = State()
         self.best: dict[str, Tensor] = {}
         self._saved_at = time.monotonic()
@@ -53,7 +54,7 @@ class Trainer:
         """Leave the model with the weights of its best epoch on the validation ads."""
         settings = self.model.settings
         if not self._restore():
-            self._close_epoch(0, {})
+            self._close_epoch(0, None)
         with tqdm(
             desc=f"Training {settings.title}",
             total=settings.epochs,
@@ -64,7 +65,7 @@ class Trainer:
         ) as bar:
             while self.state.epoch <= min(settings.epochs, self.state.best_epoch + settings.patience):
                 self.train_epoch()
-                self._close_epoch(self.state.epoch, {"loss": self.state.loss / self.state.step})
+                self._close_epoch(self.state.epoch, self.state.loss / self.state.step)
                 bar.update()
         self.model.load_state_dict(self.best)
         self.model.eval()
@@ -77,8 +78,8 @@ class Trainer:
         every = batches(self.store, self.split.train, settings.batch_size, rng, self.model.batch_by_topic)
         for batch in itertools.islice(every, state.step, None):
             # Seeded by step, so that dropout needs no saved generator.
-            _seed(int(np.random.default_rng([settings.seed, state.epoch, state.step + 1]).integers(2**62)))
-            loss = self.model.loss(*self._scored(batch))
+            with seeded(int(np.random.default_rng([settings.seed, state.epoch, state.step + 1]).integers(2**62))):
+                loss = self.model.loss(*self._scored(batch))
             self.optimiser.zero_grad()
             loss.backward()
             self.optimiser.step()
@@ -94,12 +95,12 @@ class Trainer:
         return scores, batch.own.to(scores.device), batch.negative.to(scores.device)
 
     @torch.no_grad()
-    def _close_epoch(self, epoch: int, figures: dict[str, float]) -> None:
+    def _close_epoch(self, epoch: int, loss: float | None) -> None:
         self.model.eval()
         rows = self.split.validation[:: -(-len(self.split.validation) // _MOST_VALIDATION_ADS)]
         every = batches(self.store, rows, 256, np.random.default_rng(0), self.model.batch_by_topic)
         error = float(np.mean([self.model.validation_error(*self._scored(batch)).item() for batch in every]))
-        self.state = State(epoch + 1, history=[*self.state.history, {"epoch": epoch, **figures, "validation": error}])
+        self.state = State(epoch + 1, history=[*self.state.history, Epoch(epoch, error, loss)])
         if self.state.best_epoch == epoch:
             self.best = {name: value.clone() for name, value in self.model.state_dict().items()}
 
@@ -107,7 +108,10 @@ class Trainer:
         parts = {"now": self.model.state_dict(), "best": self.best}
         parts |= {f"adam{at}": moments for at, moments in self.optimiser.state_dict()["state"].items()}
         tensors = {f"{part}/{name}": value for part, named in parts.items() for name, value in named.items()}
-        publish(path, tensor_bytes(tensors, {"run": self.run_id, "state": json.dumps(asdict(self.state))}))
+        # safetensors refuses views, and the LSTM's weights are such on a GPU.
+        tensors = {name: value.cpu().contiguous().clone() for name, value in tensors.items()}
+        metadata = {"run": self.run_id, "state": msgspec.json.encode(self.state).decode()}
+        publish(path, safetensors.torch.save(tensors, metadata))
         self._saved_at = time.monotonic()
 
     def _restore(self) -> bool:
@@ -118,7 +122,7 @@ class Trainer:
             with safetensors.safe_open(self.resume, "pt") as saved:
                 if saved.metadata()["run"] != self.run_id:
                     return False
-                self.state = State(**json.loads(saved.metadata()["state"]))
+                self.state = msgspec.json.decode(saved.metadata()["state"], type=State)
                 for key in saved.keys():  # noqa: SIM118 (it is no dict)
                     part, name = key.split("/")
                     parts.setdefault(part, {})[name] = saved.get_tensor(key).clone()
@@ -131,13 +135,6 @@ class Trainer:
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})
         log.info("Going on from epoch %d.", self.state.epoch)
         return True
-
-
-def _seed(seed: int) -> None:
-    """torch.manual_seed records a stack trace for each absent device, which is slow in a loop."""
-    torch.default_generator.manual_seed(seed)
-    if torch.cuda.is_initialized():
-        torch.cuda.manual_seed_all(seed)
 
 
 def _require_finite(value: float) -> None:

@@ -1,13 +1,30 @@
 """Figures for ranks and symbols, with 95% intervals. Ranks count from 1, and ties count against the model."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NotRequired, Required, TypedDict
 
 import numpy as np
 
-_Z = 1.959964
-RECALLS = {"top1": 1, "recall_at_3": 3, "recall_at_10": 10}
+Ranks = Mapping[str, np.ndarray]  # each ad's `true_ranks`, by its id
+
+
+class Figure(TypedDict):
+    value: float
+    low: NotRequired[float]  # an exact value has no interval
+    high: NotRequired[float]
+
+
+class RankFigures(TypedDict, total=False):
+    ads: Required[int]
+    mean_rank: Required[Figure]
+    top1: Required[Figure]
+    recall_at_3: Figure
+    recall_at_10: Figure
+    # These three are ADVISE's.
+    true_in_top_3: Figure
+    average_true_rank: Figure
+    median_true_rank: Figure
 
 
 def true_ranks(scores: np.ndarray, true: np.ndarray) -> np.ndarray:
@@ -15,44 +32,56 @@ def true_ranks(scores: np.ndarray, true: np.ndarray) -> np.ndarray:
     return np.flatnonzero(true[np.lexsort((true, -scores))]) + 1
 
 
-def mean_interval(values: Sequence[float] | np.ndarray) -> dict[str, float]:
+def mean_interval(values: Sequence[float] | np.ndarray) -> Figure:
     """By the normal approximation. Given differences between two models, it is their paired interval."""
+    from scipy import stats  # slow to import, and ranks alone do not need it
+
     mean = float(np.mean(values))
-    spread = _Z * float(np.std(values, ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else 0.0
-    return {"value": mean, "low": mean - spread, "high": mean + spread}
+    spread = float(stats.norm.ppf(0.975) * stats.sem(values)) if len(values) > 1 else 0.0
+    return Figure(value=mean, low=mean - spread, high=mean + spread)
 
 
-def share_interval(hits: Sequence[bool] | np.ndarray) -> dict[str, float]:
+def share_interval(hits: Sequence[bool] | np.ndarray) -> Figure:
     """Wilson's interval, which holds near 0 and 1 too."""
-    count, share = len(hits), float(np.mean(hits))
-    centre = (count * share + _Z**2 / 2) / (count + _Z**2)
-    spread = _Z * math.sqrt(count * share * (1 - share) + _Z**2 / 4) / (count + _Z**2)
-    return {"value": share, "low": centre - spread, "high": centre + spread}
+    from scipy import stats
+
+    test = stats.binomtest(int(np.sum(hits)), len(hits))
+    low, high = test.proportion_ci(method="wilson")
+    return Figure(value=float(test.statistic), low=float(low), high=float(high))
 
 
-def rank_figures(ranks: Sequence[np.ndarray]) -> dict[str, Any]:
-    """From each ad's `true_ranks`. The last three figures are ADVISE's."""
-    best = np.array([places[0] for places in ranks])
-    return {
-        "ads": len(ranks),
-        "mean_rank": mean_interval(best),
-        **{name: share_interval(best <= within) for name, within in RECALLS.items()},
-        "true_in_top_3": mean_interval([(places <= 3).sum() for places in ranks]),
-        "average_true_rank": mean_interval([places.mean() for places in ranks]),
-        "median_true_rank": mean_interval([float(np.median(places)) for places in ranks]),
-    }
+def rank_figures(ranks: Ranks) -> RankFigures:
+    best = np.array([places[0] for places in ranks.values()])
+    return RankFigures(
+        ads=len(ranks),
+        mean_rank=mean_interval(best),
+        top1=share_interval(best == 1),
+        recall_at_3=share_interval(best <= 3),
+        recall_at_10=share_interval(best <= 10),
+        true_in_top_3=mean_interval([(places <= 3).sum() for places in ranks.values()]),
+        average_true_rank=mean_interval([places.mean() for places in ranks.values()]),
+        median_true_rank=mean_interval([float(np.median(places)) for places in ranks.values()]),
+    )
 
 
-def chance_figures(lists: Sequence[np.ndarray]) -> dict[str, Any]:
-    """What a random order gives, exactly. Each list marks its true statements."""
-    sizes = [(len(true), int(true.sum())) for true in lists]
-    figures = {"mean_rank": [(size + 1) / (true + 1) for size, true in sizes]}
-    for name, within in RECALLS.items():
-        top = [min(within, size) for size, _ in sizes]
-        figures[name] = [
-            1 - math.comb(size - true, k) / math.comb(size, k) for (size, true), k in zip(sizes, top, strict=True)
-        ]
-    return {"ads": len(lists)} | {name: {"value": float(np.mean(values))} for name, values in figures.items()}
+def paired_figures(ranks: Ranks, others: Ranks) -> RankFigures:
+    """`ranks` less `others`, on the ads that both have."""
+    first, second = np.array([(ranks[ad][0], others[ad][0]) for ad in ranks if ad in others]).T
+    top1 = mean_interval((first == 1) * 1.0 - (second == 1))
+    return RankFigures(ads=len(first), mean_rank=mean_interval(first - second), top1=top1)
+
+
+def chance_figures(lists: Sequence[tuple[int, int]]) -> RankFigures:
+    """What a random order gives, exactly. For each list: its length, and how many of its statements are true."""
+
+    def recall(within: int) -> Figure:
+        tops = ((size, true, min(within, size)) for size, true in lists)
+        return Figure(value=float(np.mean([1 - math.comb(n - true, k) / math.comb(n, k) for n, true, k in tops])))
+
+    mean_rank = Figure(value=float(np.mean([(size + 1) / (true + 1) for size, true in lists])))
+    return RankFigures(
+        ads=len(lists), mean_rank=mean_rank, top1=recall(1), recall_at_3=recall(3), recall_at_10=recall(10)
+    )
 
 
 def mean_average_precision(scores: np.ndarray, marked: np.ndarray) -> float:

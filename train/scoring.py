@@ -16,9 +16,9 @@ _ADS, _STATEMENTS = 128, 8192
 def score_all(model: Ranker, ads: Ads, rows: Rows, statements: Sequence[str]) -> Iterator[np.ndarray]:
     """For each ad, the score of every statement."""
     for start in range(0, len(rows), _ADS):
-        seen = model.look(ads, rows[start : start + _ADS])
-        parts = (model.cues(seen, statements[at : at + _STATEMENTS]) for at in range(0, len(statements), _STATEMENTS))
-        scores = torch.cat([torch.stack(list(cues.values())).sum(0) for cues in parts], dim=1).cpu().numpy()
+        view = model.view(ads, rows[start : start + _ADS])
+        parts = (view.scores(statements[at : at + _STATEMENTS]) for at in range(0, len(statements), _STATEMENTS))
+        scores = torch.cat(list(parts), dim=1).cpu().numpy()
         if not np.isfinite(scores).all():
             raise CoattError("The model gave NaN. The features may be damaged; extract the ads again.")
         yield from scores

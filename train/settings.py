@@ -1,59 +1,154 @@
-"""The variants, and the settings of a training run. Imports nothing heavy, since --help reads it."""
+"""The settings of a training run: as the user gives them, and complete for each family of models.
 
-from dataclasses import dataclass
+Imports nothing heavy, since --help reads it.
+"""
+
+import math
+import numbers
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+
+import msgspec
 
 from ..data.errors import CoattError
+from .models.variants import PLUS, VARIANTS, Variant
 
-PLUS = "coatt-plus"
-PAPER_VARIANTS = ("vse", "vse-att", "vse-p", "vse-p-att", "vse-coatt", "vse-coatt-wt")
-VARIANTS = (PLUS, *PAPER_VARIANTS, "vse-p-symbols", "symbols-only")  # the last two are controls
 SYMBOL_SOURCES = ("zero-shot", "classifier", "annotators")
 CUES = ("whole ad", "regions", "symbols", "printed words", "printed meaning", "learned links", "wording")
 MAX_HOPS = 16
 
 
-@dataclass(frozen=True)
-class TrainSettings:
-    variant: str = PLUS
-    hops: int = 2
+class Schedule(msgspec.Struct, frozen=True, kw_only=True):
+    """What every variant takes."""
+
+    variant: str
+    learning_rate: float
     seed: int = 0
     epochs: int = 60  # at most
     patience: int = 10  # epochs without a better validation result
     batch_size: int = 128  # ads
     max_ads: int | None = None  # train and validate on only so many ads, for learning curves
-    # The paper's variants.
+    hops: int = 2  # 0 for the variants that have none
+
+    @property
+    def kind(self) -> Variant:
+        return VARIANTS[self.variant]
+
+    @property
+    def title(self) -> str:
+        return self.kind.title.format(hops=f"-{self.hops}" if self.hops > 1 else "")
+
+    @property
+    def symbols_from(self) -> str:
+        """One of SYMBOL_SOURCES."""
+        return "zero-shot"
+
+
+class PlusSettings(Schedule, frozen=True, kw_only=True):
+    variant: str = PLUS
+    learning_rate: float = 0.02
+    without: tuple[str, ...] = ()  # cues to leave out, for ablations
+
+
+class PaperSettings(Schedule, frozen=True, kw_only=True):
     learning_rate: float = 5e-4
     margin: float = 0.2
     joint_size: int = 200
     dropout: float = 0.3
     suppression: bool = True
     symbol_source: str = "zero-shot"
-    # coatt-plus.
-    without: tuple[str, ...] = ()  # cues to leave out, for ablations
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "without", tuple(self.without))
-        named = [(self.variant, VARIANTS), (self.symbol_source, SYMBOL_SOURCES), *((cue, CUES) for cue in self.without)]
-        for name, known in named:
-            if name not in known:
-                raise CoattError(f"There is no {name!r}. Choose from {', '.join(known)}.")
-        least_hops = 1 if self.variant.startswith("vse-coatt") else 0
-        if not least_hops <= self.hops <= MAX_HOPS:
-            raise CoattError(f"{self.variant} takes from {least_hops} to {MAX_HOPS} hops, not {self.hops}.")
-        if self.epochs < 1 or self.batch_size < 2 or not self.learning_rate > 0 or not 0 <= self.seed < 2**32:
-            raise CoattError(
-                "Give at least 1 epoch, a batch of at least 2, a positive learning rate and a seed from 0."
-            )
-        if self.variant == PLUS and self.symbol_source != "zero-shot":
-            raise CoattError("--symbol-source is for the paper's variants. Add --variant vse-coatt, for example.")
-        if self.variant != PLUS and self.without:
-            raise CoattError(f"--without is for {PLUS}, not {self.variant}.")
 
     @property
-    def title(self) -> str:
-        """As in the paper's table: VSE-CoAtt-2-wt."""
-        if self.variant == PLUS:
-            return PLUS
-        hops = f"-{self.hops}" if self.hops > 1 else ""
-        parts = {"vse": "VSE", "att": "Att", "p": "P", "coatt": f"CoAtt{hops}"}
-        return "-".join(parts.get(part, part) for part in self.variant.split("-"))
+    def symbols_from(self) -> str:
+        return self.symbol_source
+
+
+ModelSettings = PlusSettings | PaperSettings
+_WHOLE_NUMBERS = {  # the least and the most
+    "hops": (0, MAX_HOPS),
+    "seed": (0, 2**32 - 1),
+    "epochs": (1, math.inf),
+    "patience": (1, math.inf),
+    "batch_size": (2, math.inf),
+    "max_ads": (1, math.inf),
+    "joint_size": (1, math.inf),
+}
+_FRACTIONS = {"learning_rate": (0, math.inf), "margin": (0, 2), "dropout": (-1e-9, 1)}  # between these
+FOR_SOME_VARIANTS = {name for variant in VARIANTS.values() for name in variant.options}
+
+
+def option_name(setting: str) -> str:
+    return "--" + setting.replace("_", "-")
+
+
+@dataclass(frozen=True)
+class TrainSettings:
+    """None stands for the variant's default. A setting that the variant would not use is refused."""
+
+    variant: str = PLUS
+    hops: int | None = None
+    seed: int = 0
+    epochs: int | None = None
+    patience: int | None = None
+    batch_size: int | None = None
+    max_ads: int | None = None
+    learning_rate: float | None = None
+    margin: float | None = None
+    joint_size: int | None = None
+    dropout: float | None = None
+    suppression: bool | None = None
+    symbol_source: str | None = None
+    without: Sequence[str] | str | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in self.given().items():
+            object.__setattr__(self, name, _plain_value(name, value))
+        options = VARIANTS[self.variant].options
+        if foreign := [name for name in self.given() if name in FOR_SOME_VARIANTS and name not in options]:
+            takers = [variant.name for variant in VARIANTS.values() if foreign[0] in variant.options]
+            raise CoattError(f"{option_name(foreign[0])} is for {', '.join(takers)}, not {self.variant}. Leave it out.")
+        if self.variant != PLUS and self.hops == 0:
+            raise CoattError(f"{self.variant} takes from 1 to {MAX_HOPS} --hops, not 0.")
+        if self.suppression is not None and self.hops == 1:
+            raise CoattError("Suppression starts at the second hop. Leave the option out, or give --hops 2.")
+        if set(self.without or ()) >= set(CUES) - {"wording"}:
+            raise CoattError("--without leaves no cue that looks at the ad. Keep one.")
+
+    def given(self) -> dict[str, object]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if value is not None}
+
+    def complete(self) -> ModelSettings:
+        variant = VARIANTS[self.variant]
+        values = self.given() | ({} if "hops" in variant.options else {"hops": 0})
+        return (
+            msgspec.convert(values, PlusSettings)
+            if variant.family == "plus"
+            else msgspec.convert(values, PaperSettings)
+        )
+
+
+def _plain_value(name: str, value: object) -> object:
+    """As one of Python's own types, whatever numpy or pandas made of it."""
+    if name in _WHOLE_NUMBERS:
+        least, most = _WHOLE_NUMBERS[name]
+        if isinstance(value, numbers.Integral) and least <= int(value) <= most:
+            return int(value)
+        wanted = f"a whole number from {least}" + (f" to {most}" if most < math.inf else "")
+    elif name in _FRACTIONS:
+        low, high = _FRACTIONS[name]
+        if isinstance(value, numbers.Real) and low < float(value) < high:
+            return float(value)
+        wanted = "a positive number" + (f" below {high}" if high < math.inf else "")
+    elif name == "suppression":
+        if value in (True, False):
+            return bool(value)
+        wanted = "true or false"
+    else:
+        known = {"variant": tuple(VARIANTS), "symbol_source": SYMBOL_SOURCES, "without": CUES}[name]
+        several = name == "without" and isinstance(value, Iterable) and not isinstance(value, str)
+        names = [str(item) for item in (value if several else [value])]  # type: ignore[attr-defined]
+        if set(names) <= set(known):
+            return (tuple(sorted(set(names), key=known.index)) or None) if name == "without" else names[0]
+        wanted = f"one of {', '.join(known)}"
+    raise CoattError(f"{option_name(name)} must be {wanted}, not {value!r}.")

@@ -1,61 +1,89 @@
-"""Zero-shot symbol scores, from an ad's embeddings alone.
+"""The coder: how strongly each ad carries each code, from the ad's two embeddings alone.
 
-SigLIP's own probabilities are near zero for every symbol. So a symbol's similarity to an ad is
-measured against that ad's similarities to the 53 standard symbols. The score then depends neither
-on other ads nor on which other symbols were asked for.
+The codes' descriptions give the starting point, and coded ads may move it. SigLIP's own
+probabilities are near zero for every code. So a code's similarity to an ad is measured against that
+ad's similarities to the 53 standard symbols. A score then depends neither on other ads nor on which
+other codes were asked for.
+
+N ads, K codes, D values in a space.
 """
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-_PRINTED_WEIGHT = 0.07  # of the printed text, beside the picture
+from ..store.ads import Ads, Rows, embeddings
+from ..text.spaces import Embedder, Pair, Vectors, embed, products, unit
+from .symbols import DEFAULT_SYMBOLS, Symbol, prompts
+
+_TEXT_WEIGHT = 0.07  # of the printed text, beside the picture
 _MIDPOINT, _SLOPE = 1.5, 2.0  # a score of 0.5 is 1.5 deviations above the ad's mean
+_ADS_AT_ONCE = 4096
 
 
-def unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+@dataclass(frozen=True)
+class Correction:
+    """What was learned from coded ads: a linear term, in deviations."""
+
+    weights: Vectors  # K x D
+    offsets: np.ndarray  # K
 
 
-def deviations(ads: Any, directions: Any, reference: Any) -> Any:
-    """Ads x symbols: standard deviations above the ad's mean similarity to the standard symbols.
-
-    Takes arrays or tensors. A training step must pass tensors, or numpy's threads stall torch's.
-    """
-    usual = ads @ reference.T
-    centre = usual.mean(1)[:, None]
-    return (ads @ directions.T - centre) / (((usual - centre) ** 2).mean(1)[:, None] ** 0.5 + 1e-9)
-
-
-def symbol_score(deviations: np.ndarray) -> np.ndarray:
-    """From 0 to 1."""
-    return (0.5 + 0.5 * np.tanh(_SLOPE / 2 * (deviations - _MIDPOINT))).astype(np.float32)
-
-
-class SymbolSpace(NamedTuple):
-    """Each row is a direction among `embedding`s, followed by one among `printed_embedding`s."""
-
+@dataclass(frozen=True)
+class Coder:
     names: Sequence[str]
-    directions: np.ndarray
-    reference: np.ndarray  # the 53 standard symbols
-    picture_size: int  # the length of the first part
+    directions: Vectors  # K x D
+    reference: Vectors  # 53 x D, the directions of the standard symbols
+    correction: Correction | None = None
 
     @classmethod
-    def from_prompts(
-        cls, names: Sequence[str], own: Sequence[np.ndarray], standard: Sequence[np.ndarray]
-    ) -> "SymbolSpace":
-        """`own` and `standard` hold the symbols' mean prompt embeddings, once for each encoder.
+    def from_descriptions(cls, codes: Sequence[Symbol], embedder: Embedder) -> "Coder":
+        """Each code is its prompts' mean, less that of the standard symbols: uncentred, all point nearly one way."""
+        own, standard = _prompt_means(codes, embedder), _prompt_means(DEFAULT_SYMBOLS, embedder)
+        centre = standard.map(lambda rows: rows.mean(0))
 
-        Uncentred, these all point nearly the same way.
-        """
+        def centred(means: Vectors) -> Vectors:
+            return Pair(unit(means.picture - centre.picture), _TEXT_WEIGHT * unit(means.text - centre.text))
 
-        def centred(embeddings: Sequence[np.ndarray]) -> np.ndarray:
-            picture, text = (unit(rows - base.mean(0)) for rows, base in zip(embeddings, standard, strict=True))
-            return np.concatenate([picture, _PRINTED_WEIGHT * text], axis=1, dtype=np.float32)
+        return cls([code.name for code in codes], centred(own), centred(standard))
 
-        return cls(names, centred(own), centred(standard), own[0].shape[1])
+    @property
+    def zero_shot(self) -> "Coder":
+        return replace(self, correction=None)
 
-    def scores(self, embedding: np.ndarray, printed_embedding: np.ndarray) -> np.ndarray:
-        ads = np.concatenate([embedding, printed_embedding], axis=1, dtype=np.float32)
-        return symbol_score(deviations(ads, self.directions, self.reference))
+    def scores(self, ads: Vectors) -> np.ndarray:
+        """N x K, from 0 to 1."""
+        ads = ads.map(lambda rows: rows.astype(np.float32, copy=False))
+        usual = products(ads, self.reference)
+        deviations = (products(ads, self.directions) - usual.mean(1)[:, None]) / (usual.std(1)[:, None] + 1e-9)
+        if self.correction:
+            deviations += products(ads, self.correction.weights) + self.correction.offsets
+        return (0.5 + 0.5 * np.tanh(_SLOPE / 2 * (deviations - _MIDPOINT))).astype(np.float32)
+
+    def score_rows(self, ads: Ads, rows: Rows) -> np.ndarray:
+        """The same for any number of ads, in bounded memory."""
+        starts = range(0, max(len(rows), 1), _ADS_AT_ONCE)
+        return np.vstack([self.scores(embeddings(ads, rows[start : start + _ADS_AT_ONCE])) for start in starts])
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """For saving."""
+        pairs = {"directions": self.directions, "reference": self.reference}
+        pairs |= {"weights": self.correction.weights} if self.correction else {}
+        arrays = {f"{name}.{space}": rows for name, pair in pairs.items() for space, rows in pair._asdict().items()}
+        return arrays | ({"offsets": self.correction.offsets} if self.correction else {})
+
+    @classmethod
+    def from_arrays(cls, names: Sequence[str], arrays: Mapping[str, np.ndarray]) -> "Coder":
+        def pair(name: str) -> Vectors:
+            return Pair(arrays[f"{name}.picture"], arrays[f"{name}.text"])
+
+        correction = Correction(pair("weights"), arrays["offsets"]) if "offsets" in arrays else None
+        return cls(names, pair("directions"), pair("reference"), correction)
+
+
+def _prompt_means(codes: Sequence[Symbol], embedder: Embedder) -> Vectors:
+    groups = list(map(prompts, codes))
+    starts = np.cumsum([0, *map(len, groups[:-1])])
+    vectors = embed(embedder, [text for group in groups for text in group])
+    return vectors.map(lambda rows: unit(np.add.reduceat(rows.astype(np.float32), starts)))

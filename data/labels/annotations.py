@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
+
 from ..codes.symbols import Symbol
 
 
@@ -29,6 +31,11 @@ class Annotations:
 
     def symbols(self, ad: str) -> set[str]:
         return {symbol for drawn in self.symbol_boxes.get(ad, ()) for symbol in drawn.symbols}
+
+    def marks(self, ads: Sequence[str], symbols: Sequence[str]) -> np.ndarray:
+        """Ads x symbols: 1 where the annotators named the symbol."""
+        marks = [[symbol in named for symbol in symbols] for named in map(self.symbols, ads)]
+        return np.array(marks, np.float32).reshape(len(ads), len(symbols))
 
     def annotated(self) -> set[str]:
         return self.statements.keys() | self.symbol_boxes.keys()

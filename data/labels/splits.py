@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..pictures.lookalikes import first_lookalikes
-
 FOLDS = 5
 
 
@@ -28,9 +26,9 @@ def python2_hash(text: str) -> int:
     return value - 2**64 if value >= 2**63 else value
 
 
-def buckets(ids: Sequence[str], look_hashes: np.ndarray) -> np.ndarray:
-    """From 0 to 9 for each ad. Images that look alike follow the lowest of their sorted `ids`."""
-    return np.array([python2_hash(ids[first]) % 10 for first in first_lookalikes(look_hashes)], dtype=int)
+def buckets(ids: Sequence[str], first_lookalike: np.ndarray) -> np.ndarray:
+    """From 0 to 9 for each ad. Images that look alike follow the first of them among the sorted `ids`."""
+    return np.array([python2_hash(ids[first]) % 10 for first in first_lookalike], dtype=int)
 
 
 def split(rows: np.ndarray, bucket: np.ndarray, fold: int | None) -> Split:
@@ -39,3 +37,8 @@ def split(rows: np.ndarray, bucket: np.ndarray, fold: int | None) -> Split:
         return Split(rows[bucket < 8], rows[bucket >= 8], rows[:0])
     shifted = (bucket + 2 * fold) % 10
     return Split(rows[shifted < 6], rows[(shifted >= 6) & (shifted < 8)], rows[shifted >= 8])
+
+
+def folds_of_testing(bucket: np.ndarray) -> np.ndarray:
+    """The fold in which each ad is a test ad."""
+    return FOLDS - 1 - bucket // 2

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from ..text.spaces import Pair, Vectors
 from .parts import Record
 
 Rows = Sequence[int] | np.ndarray
@@ -18,6 +19,11 @@ class Ads(Protocol):
 
     def printed(self, row: int) -> str:
         """The ad's printed text, with a line break between lines."""
+
+
+def embeddings(ads: Ads, rows: Rows) -> Vectors:
+    """Of the whole ads."""
+    return Pair(ads.read("embedding", rows), ads.read("printed_embedding", rows))
 
 
 class LooseAds:

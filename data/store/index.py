@@ -9,10 +9,11 @@ import h5py
 import msgspec
 import numpy as np
 
-from ..codes.coder import SymbolSpace
+from ..codes.coder import Coder
 from ..files import publish, publishing, reserve, stream_checksum
 from ..labels.annotations import Annotations
 from ..labels.history import LabelHistory
+from ..text.spaces import Pair, joined
 from ..text.word_vectors import WordVectors
 from .migrations import FORMAT_VERSION
 from .parts import PARTS
@@ -23,7 +24,7 @@ from .virtual import Source, create_virtual, sources
 # HDF5 leaves the first block of a file to its user. Ours holds a mark and the checksum of the rest.
 HEADER_BYTES = 512
 MARK = b"coatt store "
-SETTINGS_FILE = "settings.json"  # among the shards
+SETTINGS_FILE = "store-settings.json"  # among the shards
 _TEXT = h5py.string_dtype()
 _INDEX_BYTES_PER_AD = 4096
 _SCORED_AT_ONCE = 8192
@@ -55,7 +56,7 @@ class TextSide:
     settings: TextSettings
     annotations: Annotations
     label_history: LabelHistory
-    symbols: SymbolSpace
+    coder: Coder  # of its symbols
     symbol_vectors: np.ndarray  # what the paper's models attend to
     word_vectors: WordVectors | None = None
 
@@ -68,8 +69,8 @@ def write_index(path: Path, listing: Listing, origin: Origin, text: TextSide) ->
         "shard_sizes": np.array([(folder / name).stat().st_size for name in listing.shards], np.int64),
         "absent": _as_bytes(msgspec.json.encode(listing.absent)),
         "symbol_vectors": text.symbol_vectors.astype(np.float32),
-        "symbol_directions": text.symbols.directions,
-        "symbol_reference": text.symbols.reference,
+        "symbol_directions": joined(text.coder.directions),
+        "symbol_reference": joined(text.coder.reference),
         "annotations": _as_bytes(text.annotations.to_json().encode()),
         "label_history": _as_bytes(msgspec.json.encode(text.label_history)),
     }
@@ -79,12 +80,12 @@ def write_index(path: Path, listing: Listing, origin: Origin, text: TextSide) ->
         "image_ids": listing.ids,
         "part_names": list(origin.recipes),
         "shard_names": listing.shards,
-        "symbol_names": text.symbols.names,
+        "symbol_names": text.coder.names,
     }
     records = {"origin": origin, "text_settings": text.settings, "skipped": listing.skipped}
 
     with publishing(path) as draft:
-        per_ad = 4 * len(text.symbols.names) + _INDEX_BYTES_PER_AD
+        per_ad = 4 * len(text.coder.names) + _INDEX_BYTES_PER_AD
         reserve(draft, sum(array.nbytes for array in arrays.values()) + per_ad * len(listing.ids) + 2**17)
         with h5py.File(draft, "w", userblock_size=HEADER_BYTES, locking=False) as index:
             index.attrs.update(format_version=FORMAT_VERSION, pending=listing.pending)
@@ -93,7 +94,7 @@ def write_index(path: Path, listing: Listing, origin: Origin, text: TextSide) ->
                 index.create_dataset(name, data=list(items), dtype=_TEXT)
             index.update(arrays)
             _add_parts(index, folder, listing, list(origin.recipes))
-            _add_symbol_scores(index, text.symbols)
+            _add_symbol_scores(index, text.coder)
         _seal(draft)
         write_settings(folder, Settings(origin, text.settings))
 
@@ -155,9 +156,9 @@ def _copy_rows(index: h5py.File, name: str, count: int, rows: np.ndarray, values
     index[name][slice(rows[0], rows[-1] + 1) if unbroken else rows] = values.astype(object) if is_text else values
 
 
-def _add_symbol_scores(index: h5py.File, symbols: SymbolSpace) -> None:
+def _add_symbol_scores(index: h5py.File, coder: Coder) -> None:
     count = len(index["embedding"])
-    scores = index.create_dataset("symbol_scores", (count, len(symbols.names)), np.float32)
+    scores = index.create_dataset("symbol_scores", (count, len(coder.names)), np.float32)
     for start in range(0, count, _SCORED_AT_ONCE):
         rows = slice(start, start + _SCORED_AT_ONCE)
-        scores[rows] = symbols.scores(index["embedding"][rows], index["printed_embedding"][rows])
+        scores[rows] = coder.scores(Pair(index["embedding"][rows], index["printed_embedding"][rows]))

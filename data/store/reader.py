@@ -14,12 +14,13 @@ import h5py
 import msgspec
 import numpy as np
 
-from ..codes.coder import SymbolSpace
+from ..codes.coder import Coder
 from ..errors import CoattError
 from ..files import require_inside, stream_checksum
 from ..labels.annotations import Annotations
 from ..labels.history import LabelHistory, Tie
 from ..labels.ids import Matcher
+from ..text.spaces import parted
 from ..text.word_vectors import WordVectors
 from .ads import Rows
 from .index import HEADER_BYTES, MARK, Listing
@@ -51,6 +52,7 @@ class Store:
         self._texts: dict[str, list[str]] = {}
         self._sharded: dict[str, tuple[tuple[int, ...], np.dtype]] = {}
         self._offsets: dict[int, dict[str, int]] = {}
+        self._annotations: Annotations | None = None
         self._successor: Store | None = None
         self._require_file()
         with self.path.open("rb") as stream:
@@ -107,12 +109,9 @@ class Store:
         self.ids = self._texts["image_ids"]
         self.shards = [require_inside(shard_folder(self.path)) / name for name in self._texts["shard_names"]]
         self._locations = locations_by_part(self.whole("locations"), len(self.origin.recipes))
-        self.symbols = SymbolSpace(
-            self._texts["symbol_names"],
-            self.whole("symbol_directions"),
-            self.whole("symbol_reference"),
-            self.shape("embedding")[0],
-        )
+        size = self.shape("embedding")[0]
+        directions, reference = (parted(self.whole(name), size) for name in ("symbol_directions", "symbol_reference"))
+        self.coder = Coder(self._texts["symbol_names"], directions, reference)
 
     def _require_shards(self) -> None:
         for shard, size in zip(self.shards, self.whole("shard_sizes"), strict=True):
@@ -140,9 +139,14 @@ class Store:
     def row_of(self) -> dict[str, int]:
         return {ad: row for row, ad in enumerate(self.ids)}
 
-    @cached_property
+    @property
     def annotations(self) -> Annotations:
-        return Annotations.from_json(self.whole("annotations").tobytes())
+        self._annotations = self._annotations or Annotations.from_json(self.whole("annotations").tobytes())
+        return self._annotations
+
+    def use_annotations(self, annotations: Annotations) -> None:
+        """In place of the stored ones, for this reader alone."""
+        self._annotations = annotations
 
     @cached_property
     def label_history(self) -> LabelHistory:

@@ -2,70 +2,68 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from ...data.codes.coder import SymbolSpace, unit
-from ...data.codes.symbols import DEFAULT_SYMBOLS, Symbol, prompts
 from ...data.labels.statements import tidy
+from ...data.process import one_thread_at_a_time
 from ...data.store.networks import Networks
 from ...data.text.sentence_cache import SentenceCache
 
-_BATCH = {"encoder": 16, "text_encoder": 1024}
+_RECIPE = 1  # raise it with any change to how a sentence becomes a vector
+Encoder = Callable[[Sequence[str]], np.ndarray]
 
 
-class Sentences:
-    """Loads an encoder only for a sentence that the cache lacks."""
+class _CachedEncoder:
+    """Loads its network only for a sentence that the cache lacks."""
 
+    def __init__(self, identity: object, load: Callable[[], Encoder], batch: int) -> None:
+        self._cache, self._load, self._batch = SentenceCache(f"{_RECIPE} {identity}"), load, batch
+        self._encoder: Encoder | None = None
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        return self._cache.embeddings([tidy(text) for text in texts], self._encode)
+
+    def _encode(self, texts: list[str]) -> Iterator[tuple[list[str], np.ndarray]]:
+        with one_thread_at_a_time():
+            encoder = self._encoder = self._encoder or self._load()
+        with tqdm(desc="Embedding sentences", total=len(texts), unit=" sentences", delay=2, leave=False) as bar:
+            for start in range(0, len(texts), self._batch):
+                batch = texts[start : start + self._batch]
+                yield batch, encoder(batch)
+                bar.update(len(batch))
+
+
+class SentenceEmbedder:
     def __init__(self, networks: Networks) -> None:
         self.networks = networks
-        self._encoders: dict[str, Any] = {}
-        self._caches: dict[str, SentenceCache] = {}
+        self._siglip = _CachedEncoder(networks.identity("encoder"), self._load_siglip, batch=16)
+        self._minilm = _CachedEncoder(networks.identity("text_encoder"), self._load_minilm, batch=1024)
 
-    def captions(self, texts: Sequence[str]) -> np.ndarray:
-        """In the space of the ads' `embedding`."""
-        return self._embed("encoder", texts)
+    def in_picture_space(self, texts: Sequence[str]) -> np.ndarray:
+        return self._siglip(texts)
 
-    def meanings(self, texts: Sequence[str]) -> np.ndarray:
-        """In the space of the ads' `printed_embedding`."""
-        return self._embed("text_encoder", texts)
+    def in_text_space(self, texts: Sequence[str]) -> np.ndarray:
+        return self._minilm(texts)
+
+    def word_frequency(self, word: str) -> float:
+        return self._word_frequency(word)
 
     @cached_property
-    def word_frequency(self) -> Callable[[str], float]:
+    def _word_frequency(self) -> Callable[[str], float]:
         from .word_frequency import word_frequency
 
         return word_frequency(self.networks.text_encoder)
 
-    def symbol_space(self, symbols: Sequence[Symbol]) -> SymbolSpace:
-        groups = [prompts(symbol) for symbol in (*symbols, *DEFAULT_SYMBOLS)]
-        starts = np.cumsum([0, *map(len, groups[:-1])])
-        texts = [text for group in groups for text in group]
-        means = [
-            unit(np.add.reduceat(embed(texts).astype(np.float32), starts)) for embed in (self.captions, self.meanings)
-        ]
-        own, standard = [rows[: len(symbols)] for rows in means], [rows[len(symbols) :] for rows in means]
-        return SymbolSpace.from_prompts([symbol.name for symbol in symbols], own, standard)
+    def _load_siglip(self) -> Encoder:
+        from ...data.device import pick_device
+        from .siglip import TextTower
 
-    def _embed(self, part: str, texts: Sequence[str]) -> np.ndarray:
-        def encode(missing: list[str]) -> Iterator[tuple[list[str], np.ndarray]]:
-            encoder = self._encoder(part)
-            with tqdm(desc="Embedding sentences", total=len(missing), unit=" sentences", delay=2, leave=False) as bar:
-                for start in range(0, len(missing), _BATCH[part]):
-                    batch = missing[start : start + _BATCH[part]]
-                    yield batch, encoder(batch)
-                    bar.update(len(batch))
+        return TextTower(self.networks.encoder, pick_device())
 
-        cache = self._caches.setdefault(part, SentenceCache(getattr(self.networks, part).checksum))
-        return cache.embeddings([tidy(text) for text in texts], encode)
+    def _load_minilm(self) -> Encoder:
+        from ...data.device import pick_device
+        from .minilm import MiniLM
 
-    def _encoder(self, part: str) -> Any:
-        if part not in self._encoders:
-            from ...data.device import pick_device
-            from .minilm import MiniLM
-            from .siglip import TextTower
-
-            kind = TextTower if part == "encoder" else MiniLM
-            self._encoders[part] = kind(getattr(self.networks, part), pick_device())
-        return self._encoders[part]
+        return MiniLM(self.networks.text_encoder, pick_device())

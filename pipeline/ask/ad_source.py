@@ -1,20 +1,29 @@
 """Where the ads in a question come from: a store, or image files that are extracted on the spot."""
 
+import logging
+import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from ...data.errors import CoattError
 from ...data.files import checksum
 from ...data.pictures.decoding import UnreadableImage, decode, open_image, read_bytes
 from ...data.store.ads import Ads, LooseAds
-from ...data.store.networks import Networks
-from ...data.store.parts import PARTS, with_sources
+from ...data.store.parts import EMBEDDING, PARTS, PRINTED_EMBEDDING, Method, Record, current_recipes, with_sources
 from ...data.store.reader import Store
+from ..arguments import as_texts
+from .resources import Resources
 
+if TYPE_CHECKING:
+    from ...extract.extractor import Extractor
+
+log = logging.getLogger(__name__)
 Names = Sequence[Path | str] | Path | str | None
+WHOLE_AD = (EMBEDDING.name, PRINTED_EMBEDDING.name)  # the parts that need no detector
 
 
 class Chosen(NamedTuple):
@@ -25,36 +34,88 @@ class Chosen(NamedTuple):
     def ids(self) -> list[str]:
         return [self.ads.ids[row] for row in self.rows]
 
+    def printed_on_one_line(self) -> list[str]:
+        return [self.ads.printed(row).replace("\n", " ") for row in self.rows]
 
-def as_list(names: Any) -> list[str]:
-    return [str(names)] if isinstance(names, str | Path) else list(map(str, names))
 
+class AdSource:
+    def __init__(self, resources: Resources, folder: Path | None) -> None:
+        """`folder` holds the store's images, for when they have moved."""
+        if folder and not resources.store:
+            raise CoattError("--images says where a store's images are. Give --feats too, or leave it out.")
+        if folder and not folder.exists():
+            raise CoattError(f"There is no folder {folder}. Check --images.")
+        self._resources, self._folder = resources, folder.absolute() if folder else None
+        self._extractor: Extractor | None = None
 
-class ImageFiles:
-    """Runs the networks on files, loading the detector only if regions are wanted."""
+    def choose(self, images: Names, parts: Sequence[str] = ()) -> Chosen:
+        """Files and ids in any mix, or else the whole store. Of a file, the whole ad and `parts` are extracted."""
+        if images is None:
+            store = self._resources.require_store()
+            return Chosen(store, np.arange(len(store)))
+        if not (names := list(dict.fromkeys(as_texts(images, "images")))):
+            raise CoattError("The list of images is empty. Name one, or give None for the whole store.")
+        rows = {name: row for name in names if (row := self._stored_row(name)) is not None}
+        if len(rows) == len(names):
+            return Chosen(self._resources.require_store(), np.array(list(rows.values())))
+        wanted = with_sources([*WHOLE_AD, *parts])
+        files = [name for name in names if name not in rows]
+        records = dict(zip(files, self._extract(files, wanted), strict=True))
+        records |= {name: _stored_record(self._resources.require_store(), row, wanted) for name, row in rows.items()}
+        return Chosen(LooseAds(names, [records[name] for name in names]), np.arange(len(names)))
 
-    def __init__(self) -> None:
-        self._extractor: Any = None
+    def _stored_row(self, name: str) -> int | None:
+        """None for a file, which goes before an id of the same name."""
+        store = self._resources.store
+        if os.path.isfile(name):
+            return None
+        if store and name in store.row_of:
+            return store.row_of[name]
+        if os.path.isdir(name):
+            raise CoattError(f"{name} is a folder. Name image files, or extract it and give --feats.")
+        ids = f", and no such id in {store.name}, whose ids look like {store.ids[0]}" if store else ""
+        raise CoattError(f"Cannot read {name}: there is no such file{ids}.")
 
-    def extract(self, names: Sequence[str], networks: Networks, regions: bool) -> LooseAds:
+    def _extract(self, files: Sequence[str], parts: Sequence[str]) -> list[Record]:
+        open_image(files[0])  # a file of another kind should not wait for the networks
         from ...extract.extractor import Extractor
 
+        resources = self._resources
+        networks = resources.networks(with_detector=any(PARTS[part].network == "detector" for part in parts))
         if not self._extractor or self._extractor.networks != networks:
             self._extractor = Extractor(networks)
-        parts = list(PARTS) if regions else with_sources(["embedding", "printed embedding"])
-        self._extractor.load(parts)
-        work = self._extractor.workers.map(names, lambda batch: self._extractor(list(map(open_image, batch)), parts))
-        return LooseAds(names, list(work))
+        extractor, method = self._extractor, Method(networks, current_recipes(parts))
+        if resources.trained:
+            resources.trained.warn_of_other_recipes(method, "image files")
+        elif resources.store:
+            stored = [part for part in parts if part in resources.store.origin.recipes]
+            if older := method.disagreements(resources.store.origin.method, stored):
+                log.warning("The %s of image files are made by a newer recipe than the store's.", " and ".join(older))
+        extractor.load(parts)
+        return list(extractor.workers.map(files, lambda batch: extractor(list(map(open_image, batch)), parts)))
+
+    def picture(self, ads: Ads, row: int) -> Image.Image | None:
+        """None if a stored ad's image is gone or has changed."""
+        if isinstance(ads, Store):
+            return _stored_picture(ads, row, self._folder)
+        stored = self._stored_row(ads.ids[row])
+        return open_image(ads.ids[row]) if stored is None else self.picture(self._resources.require_store(), stored)
 
 
-def stored_picture(store: Store, row: int, folder: Path | None) -> Image.Image | None:
-    """The ad's image, if it is still there. A store may be someone else's, so the content must be what it recorded."""
+def _stored_record(store: Store, row: int, parts: Sequence[str]) -> Record:
+    arrays = [array for part in parts for array in PARTS[part].arrays if array != "printed_text"]
+    printed = {"printed_text": np.array(store.printed(row).encode())}
+    return {array: store.read(array, [row])[0] for array in arrays} | printed
+
+
+def _stored_picture(store: Store, row: int, folder: Path | None) -> Image.Image | None:
+    """A store may be someone else's, so the file's content must be what it recorded."""
     ad = Path(store.ids[row])
     if ad.is_absolute() or ".." in ad.parts:
         return None
     for place in [folder] if folder else store.origin.images_place.paths(store.path):
         try:
-            content = read_bytes((place.parent if place.is_file() else place) / ad)
+            content = read_bytes((place.parent if os.path.isfile(place) else place) / ad)
             if checksum(content) == store.image_checksums[row]:
                 return decode(content)
         except UnreadableImage:

@@ -1,27 +1,51 @@
 """Ask questions about ads. Every answer is a pandas frame, keyed by the user's own paths."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-import numpy as np
 import pandas as pd
+from PIL import Image
 
 from ...data.codes.symbols import Symbol
 from ...data.errors import CoattError
-from ...data.labels.candidates import read_candidates
 from ...data.labels.statements import checked, words
-from ...data.tables import read_list
-from .ad_source import Chosen, Names
-from .resources import Context
+from ...data.process import one_thread_at_a_time
+from ...data.store.parts import REGION_EMBEDDINGS
+from ...data.store.reader import Store
+from ...extract.presets import NetworkChoice
+from ..arguments import as_list, as_path, optional_count, optional_path, public, require_kind
+from .ad_source import AdSource, Chosen, Names
+from .ranking import Statements, choose_statements, rank_candidates, rank_shared
+from .resources import Resources
+from .symbols import ads_by_symbol, symbols_by_ad
 
 if TYPE_CHECKING:
     from .explanation import Explanation
 
+Parameters = ParamSpec("Parameters")
+Answer = TypeVar("Answer")
 _FROM_BANK = 3
+_FOUND_ADS = 10
+_REPORTED_ADS = 12
 
 
-class Coatt(Context):
+def _question(
+    method: Callable[Concatenate["Coatt", Parameters], Answer],
+) -> Callable[Concatenate["Coatt", Parameters], Answer]:
+    """Threads take turns, and each question meets the store as it is by then."""
+
+    @functools.wraps(method)
+    def ask(self: "Coatt", /, *arguments: Parameters.args, **options: Parameters.kwargs) -> Answer:
+        with one_thread_at_a_time():
+            self._resources.refresh()
+            return method(self, *arguments, **options)
+
+    return public(ask)
+
+
+class Coatt:
     """A store, a trained model, both or neither.
 
     Image files go through the networks of the store or the model, and otherwise through `networks`.
@@ -29,9 +53,28 @@ class Coatt(Context):
     names files or ids in the store; without it, the question is about the whole store.
     """
 
+    @public
+    def __init__(
+        self,
+        feats: Path | str | None = None,
+        model: Path | str | None = None,
+        networks: NetworkChoice | None = None,
+        *,
+        images: Path | str | None = None,
+    ) -> None:
+        choice = require_kind(networks, NetworkChoice, "networks") or NetworkChoice()
+        with one_thread_at_a_time():
+            self._resources = Resources(optional_path(feats, "feats"), optional_path(model, "model"), choice)
+        self._source = AdSource(self._resources, optional_path(images, "images"))
+
+    @property
+    def store(self) -> Store | None:
+        return self._resources.store
+
+    @_question
     def rank(
         self,
-        statements: Sequence[str] | str | None = None,
+        statements: Statements = None,
         images: Names = None,
         *,
         candidates: Path | str | None = None,
@@ -43,36 +86,23 @@ class Coatt(Context):
         The statements are `statements`, or each ad's list in the file `candidates`, or else the
         best three of the file `bank` or of the model's training statements.
         """
-        from ...train.scoring import score_all, score_lists
-
-        if candidates:
-            if statements or images or bank:
+        top = optional_count(top, "top")
+        if path := optional_path(candidates, "candidates"):
+            if any(other is not None for other in (statements, images, bank)):
                 raise CoattError("--candidates goes with --feats alone. Leave out the image, statements and --bank.")
-            store = self.require_store()
-            lists, spelling = read_candidates(Path(candidates), store.matcher())
-            ids, texts = [spelling[ad] for ad in lists], [entry.statements for entry in lists.values()]
-            scores: Any = score_lists(self.trained.model, store, [store.row_of[ad] for ad in lists], texts)
-        else:
-            if not (shared := self._statements(statements, bank)):
-                raise CoattError("There is nothing to rank. Give statements, --bank FILE or a trained --model.")
-            ads, top = self.choose(images), top or (None if statements else _FROM_BANK)
-            ids, texts, scores = ads.ids, [shared] * len(ads.rows), score_all(self.trained.model, *ads, shared)
-        records, index, start = [], [], 0
-        for ad, listed, found in zip(ids, texts, scores, strict=True):
-            order = np.argsort(-found, kind="stable")[:top].tolist()
-            records += [(ad, place, float(found[at]), listed[at]) for place, at in enumerate(order, 1)]
-            index += [start + at for at in order]
-            start += len(listed)
-        return pd.DataFrame(records, index, ["image", "rank", "score", "statement"])
+            return rank_candidates(self._resources, path, top)
+        if not (texts := choose_statements(self._resources, statements, bank)):
+            raise CoattError("There is nothing to rank. Give statements, --bank FILE or a trained --model.")
+        top = top or (_FROM_BANK if statements is None else None)
+        return rank_shared(self._resources, self._for_ranking(images), texts, top)
 
+    @_question
     def symbols(self, images: Names = None, *, top: int | None = None, bank: Path | str | None = None) -> pd.DataFrame:
         """image, symbol, score; strongest first for each ad. `bank` adds the ad's best statement from that file."""
-        ads = self.choose(images, regions=bool(bank))
-        names, scores = self.symbol_scores(ads)
-        order = np.argsort(-scores, axis=1, kind="stable")[:, :top]
-        at = np.arange(len(order)).repeat(order.shape[1])
-        return self._symbol_table(ads, names, scores, at, order.ravel(), bank)
+        top, (ads, texts) = optional_count(top, "top"), self._with_bank(images, bank)
+        return symbols_by_ad(self._resources, ads, top, texts)
 
+    @_question
     def ads_with(
         self,
         symbols: Sequence[str | Symbol] | str,
@@ -82,99 +112,80 @@ class Coatt(Context):
         bank: Path | str | None = None,
     ) -> pd.DataFrame:
         """image, symbol, score, printed_text; strongest first for each symbol, which may be any word."""
-        wanted = [
-            Symbol(symbol) if isinstance(symbol, str) else symbol
-            for symbol in ([symbols] if isinstance(symbols, str) else symbols)
-        ]
-        ads = self.choose(images, regions=bool(bank))
-        names, scores = self.symbol_scores(ads, wanted)
-        order = np.argsort(-scores.T, axis=1, kind="stable")[:, :top]
-        table = self._symbol_table(
-            ads, names, scores, order.ravel(), np.arange(len(names)).repeat(order.shape[1]), bank
-        )
-        return table.assign(printed_text=_printed(ads.ads, ads.rows[order.ravel()]))
+        given = [symbols] if isinstance(symbols, Symbol) else as_list(symbols, "symbols")
+        wanted = [item if isinstance(item, Symbol) else Symbol(checked(item, "A symbol")) for item in given]
+        top, (ads, texts) = optional_count(top, "top"), self._with_bank(images, bank)
+        return ads_by_symbol(self._resources, ads, wanted, top, texts)
 
-    def search(self, query: str | None = None, *, like: Path | str | None = None, top: int = 10) -> pd.DataFrame:
+    @_question
+    def search(
+        self, query: str | None = None, *, like: Path | str | None = None, top: int = _FOUND_ADS
+    ) -> pd.DataFrame:
         """image, score, printed_text: the store's best ads for a sentence, or those most `like` an ad."""
-        from ...train.models.plus import Plus
+        self._resources.require_store()
+        count = optional_count(top, "top") or _FOUND_ADS
+        if (query is None) == (like is None) or (query is not None and not words(checked(query, "The query"))):
+            raise CoattError("Search needs either a sentence or --like with an ad.")
         from . import search
 
-        store = self.require_store()
-        if like and not query:
-            example = self.choose(like, regions=False)
-            rows, scores = search.by_example(store, example.ads, example.rows[0], top)
-        elif query and words(checked(query, "The query")) and not like:
-            model = self.trained.model if isinstance(self.trained.model, Plus) else self.untrained().model
-            rows, scores = search.by_sentence(store, model, query, top)  # type: ignore[arg-type]
-        else:
-            raise CoattError("Search needs either a sentence or --like with an ad.")
-        return pd.DataFrame(
-            {"image": [store.ids[row] for row in rows], "score": scores, "printed_text": _printed(store, rows)}
-        )
+        if query is None:
+            return search.by_example(self._resources, self._source.choose(_one_name(like, "like")), count)
+        return search.by_sentence(self._resources, query, count)
 
+    @_question
     def explain(
-        self, image: Path | str, statements: Sequence[str] | None = None, *, bank: Path | str | None = None
+        self, image: Path | str, statements: Statements = None, *, bank: Path | str | None = None
     ) -> "Explanation":
         """Where the model looked in one ad, and each cue's part in each statement's score."""
+        texts = choose_statements(self._resources, statements, bank)
+        ads = self._for_ranking(_one_name(image, "image"), REGION_EMBEDDINGS.name)
         from .explanation import explain_ad
 
-        ads = self.choose(image)
-        return explain_ad(self, ads.ads, ads.rows[0], self._statements(statements, bank))
+        return explain_ad(self._resources.model, self._source, ads.ads, ads.rows[0], texts)
 
+    @_question
     def report(
         self,
         out: Path | str,
         images: Names = None,
-        statements: Sequence[str] | None = None,
+        statements: Statements = None,
         *,
         bank: Path | str | None = None,
-        top: int = 12,
+        top: int | None = None,
     ) -> None:
-        """Write one self-contained HTML file, and its figures as PNG in `<name>-figures` beside it."""
-        from ..output.report import write_report
+        """Write one self-contained HTML file, and its figures as PNG in `<name>-figures` beside it.
 
-        if Path(out).suffix.lower() not in (".html", ".htm"):
-            raise CoattError(f"The report is a web page. End --out in .html, unlike {out}.")
-        write_report(
-            self, Path(out), self.choose(images), self._statements(statements, bank), top, overview=images is None
+        It shows the first `top` of the `images`; or else the store's symbols, and `top` of its ads (12).
+        """
+        from ..output.report import Report
+
+        top, texts = optional_count(top, "top"), choose_statements(self._resources, statements, bank)
+        report = Report(as_path(out, "out"), self._resources, self._source)
+        ads = self._for_ranking(images, REGION_EMBEDDINGS.name)
+        if images is None:
+            report.write_overview(ads, texts, top or _REPORTED_ADS)
+        else:
+            report.write_ads(Chosen(ads.ads, ads.rows[:top]), texts)
+
+    @_question
+    def picture(self, image: Path | str) -> Image.Image | None:
+        """Of a stored ad; None if its file is gone or has changed."""
+        store = self._resources.require_store()
+        return self._source.picture(store, store.row_of[str(image)]) if str(image) in store.row_of else None
+
+    def _for_ranking(self, images: Names, *more_parts: str) -> Chosen:
+        trained = self._resources.trained
+        return self._source.choose(
+            images, [*(trained.ranker.parts if trained else [REGION_EMBEDDINGS.name]), *more_parts]
         )
 
-    def _statements(self, given: Sequence[str] | str | None, bank: Path | str | None) -> list[str]:
-        if given and bank:
-            raise CoattError("Give statements or --bank, not both.")
-        if bank:
-            return list(
-                dict.fromkeys(checked(row["statement"], where) for where, row in read_list(Path(bank), "statement"))
-            )
-        if not given:
-            return self.trained.bank if self.is_trained else []
-        texts = [
-            checked(text, f"Statement {at}") for at, text in enumerate([given] if isinstance(given, str) else given, 1)
-        ]
-        if blank := [at for at, text in enumerate(texts, 1) if not text.strip()]:
-            raise CoattError(f"Statement {blank[0]} is empty. Write it, or leave it out.")
-        return texts
-
-    def _symbol_table(
-        self,
-        ads: Chosen,
-        names: Sequence[str],
-        scores: np.ndarray,
-        at: np.ndarray,
-        symbol: np.ndarray,
-        bank: Path | str | None,
-    ) -> pd.DataFrame:
-        columns = {"image": pd.Index(ads.ids)[at], "symbol": pd.Index(names)[symbol], "score": scores[at, symbol]}
-        if bank:
-            from ...train.scoring import score_all
-
-            if not (texts := self._statements(None, bank)):
-                raise CoattError(f"{bank} holds no statements. Write one a line.")
-            distinct, place = np.unique(at, return_inverse=True)
-            best = [found.argmax() for found in score_all(self.trained.model, ads.ads, ads.rows[distinct], texts)]
-            columns["statement"] = pd.Index(texts)[best][place]
-        return pd.DataFrame(columns)
+    def _with_bank(self, images: Names, bank: Path | str | None) -> tuple[Chosen, list[str]]:
+        if bank is None:
+            return self._source.choose(images), []
+        texts = choose_statements(self._resources, None, bank)
+        return self._for_ranking(images), texts
 
 
-def _printed(ads: Any, rows: np.ndarray) -> list[str]:
-    return [ads.printed(row).replace("\n", " ") for row in rows]
+def _one_name(name: object, argument: str) -> str:
+    as_path(name, argument)
+    return str(name)  # as it was typed, since it becomes the ad's id

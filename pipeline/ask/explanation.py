@@ -9,7 +9,9 @@ import torch
 from PIL import Image
 
 from ...data.store.ads import Ads
-from .resources import Context
+from ...train.model import Model
+from ...train.models.ranker import total
+from .ad_source import AdSource
 
 _SHOWN_STATEMENTS = 8
 
@@ -29,26 +31,25 @@ class Explanation:
 
 
 @torch.no_grad()
-def explain_ad(context: Context, ads: Ads, row: int, statements: Sequence[str]) -> Explanation:
-    model = context.trained.model
-    seen, names = model.look(ads, [row]), model.symbols.names
-    boxes = ads.read("boxes", [row])[0]
+def explain_ad(model: Model, source: AdSource, ads: Ads, row: int, statements: Sequence[str]) -> Explanation:
+    view, names, boxes = model.ranker.view(ads, [row]), model.coder.names, ads.read("boxes", [row])[0]
     table, typical = pd.DataFrame({"statement": [], "score": []}), pd.Series(dtype=float)
     if statements:
-        cues = pd.DataFrame({name: part[0].cpu().numpy() for name, part in model.cues(seen, statements).items()})
-        table = pd.concat([pd.DataFrame({"statement": statements, "score": cues.sum(axis=1)}), cues], axis=1)
-        table, typical = table.nlargest(_SHOWN_STATEMENTS, "score"), cues.mean()
-    weights = [hop.regions[0].cpu().numpy() for hop in seen.hops]
+        cues = view.cues(statements)
+        columns = {name: part[0].cpu().numpy() for name, part in {"score": total(cues), **cues}.items()}
+        table = pd.DataFrame({"statement": statements, **columns})
+        table, typical = table.nlargest(_SHOWN_STATEMENTS, "score"), table[list(cues)].mean()
+    weights = [hop.regions[0].cpu().numpy() for hop in view.hops]
     return Explanation(
         image=ads.ids[row],
-        picture=context.picture(ads, row),
-        boxes=_grid_cells(len(weights[0])) if model.settings.variant == "vse-att" else boxes,
+        picture=source.picture(ads, row),
+        boxes=_grid_cells(len(weights[0])) if model.ranker.settings.kind.array == "grid" else boxes,
         regions=weights,
         attended_symbols=[
-            pd.Series(hop.symbols[0].cpu().numpy(), names) for hop in seen.hops if hop.symbols is not None
+            pd.Series(hop.symbols[0].cpu().numpy(), names) for hop in view.hops if hop.symbols is not None
         ],
-        symbols=pd.Series(model.symbols.scores(ads, [row])[0], names).sort_values(ascending=False),
-        symbol_boxes=dict(zip(names, boxes[model.symbols.regions(ads, row)], strict=True)),
+        symbols=pd.Series(model.coder.score_rows(ads, [row])[0], names).sort_values(ascending=False),
+        symbol_boxes=dict(zip(names, boxes[model.grounder.regions(model.coder, ads, row)], strict=True)),
         printed_text=ads.printed(row).splitlines(),
         statements=table,
         typical=typical,

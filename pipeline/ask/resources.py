@@ -1,110 +1,99 @@
-"""What a question is answered with: a store, a model and networks, each loaded when first needed."""
+"""What questions are answered with: a store, a model and networks, each loaded when it is first needed."""
 
-from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-from PIL import Image
+import msgspec
 
-from ...data.codes.symbols import DEFAULT_SYMBOLS, Symbol, named_symbols
+from ...data.codes.coder import Coder
+from ...data.codes.symbols import DEFAULT_SYMBOLS
 from ...data.errors import CoattError
-from ...data.labels.statements import tidy
+from ...data.store.networks import CHOSEN_ROLES, Networks
+from ...data.store.parts import Method, current_recipes
 from ...data.store.reader import Store
-from ...extract.encoders.sentence_embedder import Sentences
+from ...extract.encoders.sentence_embedder import SentenceEmbedder
 from ...extract.presets import NetworkChoice
-from .ad_source import Chosen, ImageFiles, Names, as_list, open_image, stored_picture
+from ..opening import model_networks, open_model, open_store
 
 if TYPE_CHECKING:
-    from ...train.checkpoint import Trained
-
-_CHUNK = 8192
+    from ...train.model import Model
 
 
-class Context:
-    def __init__(
-        self,
-        feats: Path | str | None = None,
-        model: Path | str | None = None,
-        networks: NetworkChoice | None = None,
-        *,
-        images: Path | str | None = None,
-    ) -> None:
-        self.store = Store(feats) if feats else None
-        self.is_trained = bool(model)
-        self._choice, self._folder, self._files = (
-            networks or NetworkChoice(),
-            Path(images) if images else None,
-            ImageFiles(),
-        )
-        if model:
-            from .models import open_model
+class Resources:
+    def __init__(self, feats: Path | None, model: Path | None, choice: NetworkChoice) -> None:
+        self._choice, self._model_folder = choice, model.absolute() if model else None
+        self.store = open_store(feats) if feats else None
+        self._start()
 
-            self.trained = open_model(model, self.store)
+    def _start(self) -> None:
+        self._networks: Networks | None = None
+        self._embedder: SentenceEmbedder | None = None
+        self._untrained: Model | None = None
+        self._standard_coder: Coder | None = None
+        if self.store:  # its record of where the networks lie may be newer than the model's
+            self._networks = self._as_chosen(self.store.networks, self.store.name)
+        elif self._model_folder:
+            self._networks = self._as_chosen(model_networks(self._model_folder), "The model")
+        self.trained = open_model(self._model_folder, self.embedder, self.store) if self._model_folder else None
+
+    def _as_chosen(self, recorded: Networks, owner: str) -> Networks:
+        """A choice of networks may say where the recorded ones now lie, but cannot replace them."""
+        choice, networks = self._choice, recorded
+        if not (difference := choice.other_than(recorded)) and any(getattr(choice, role) for role in CHOSEN_ROLES):
+            found = choice.resolve(recorded, with_detector=bool(choice.detector))
+            networks = msgspec.structs.replace(found, detector=found.detector or recorded.detector, ocr=recorded.ocr)
+            difference = recorded.difference(networks)
+        if difference:
+            raise CoattError(f"{owner} was made with {difference}, and uses its own networks. Leave out --preset.")
+        return networks
+
+    def refresh(self) -> None:
+        """Take up what an extraction has finished since the last question."""
+        if not self.store or not self.store.is_superseded():
+            return
+        earlier, store = self.store, open_store(self.store.path)
+        if self.trained:
+            self.trained.require_features(store)
+        self.store, self._untrained = store, None
+        store.name, store.verified = earlier.name, earlier.verified
+        if store.networks != earlier.networks:
+            self._start()
 
     def require_store(self) -> Store:
         if not self.store:
             raise CoattError("This needs a store or an image file. Give --feats feats.h5, or name an image.")
         return self.store
 
-    @cached_property
-    def _networks(self) -> Any:
-        if self.store or self.is_trained:
-            return self.store.networks if self.store else self.trained.networks
-        return self._choice.resolve(with_detector=False)
+    def networks(self, with_detector: bool = False) -> Networks:
+        """With neither store nor model, the detector is not even downloaded until it is asked for."""
+        if not self._networks or (with_detector and not self._networks.detector):
+            self._networks = self._choice.resolve(with_detector=with_detector)
+        return self._networks
 
-    @cached_property
-    def _sentences(self) -> Any:
-        return self.trained.model.sentences if self.is_trained else Sentences(self._networks)
+    @property
+    def embedder(self) -> SentenceEmbedder:
+        self._embedder = self._embedder or SentenceEmbedder(self.networks())
+        return self._embedder
 
-    @cached_property
-    def trained(self) -> "Trained":
-        return self.untrained()
+    @property
+    def coder(self) -> Coder:
+        """The model's; else the store's; else that of the standard symbols."""
+        return self.trained.coder if self.trained else self._zero_shot_coder()
 
-    def untrained(self) -> "Trained":
-        from .models import untrained_model
+    def _zero_shot_coder(self) -> Coder:
+        if self.store:
+            return self.store.coder
+        self._standard_coder = self._standard_coder or Coder.from_descriptions(DEFAULT_SYMBOLS, self.embedder)
+        return self._standard_coder
 
-        return untrained_model(
-            self.store.symbols if self.store else self._sentences.symbol_space(DEFAULT_SYMBOLS), self._sentences
-        )
+    @property
+    def model(self) -> "Model":
+        return self.trained or self.untrained
 
-    def choose(self, images: Names, regions: bool = True) -> Chosen:
-        if images is None:
-            return Chosen(self.require_store(), np.arange(len(self.require_store())))
-        names = list(dict.fromkeys(as_list(images)))
-        if self.store and all(name in self.store.row_of and not Path(name).is_file() for name in names):
-            return Chosen(self.store, np.array([self.store.row_of[name] for name in names], int))
-        open_image(names[0])  # a mistyped name should not wait for the networks
-        if regions and not self._networks.detector:
-            self._networks = self._choice.resolve()
-        return Chosen(self._files.extract(names, self._networks, regions), np.arange(len(names)))
+    @property
+    def untrained(self) -> "Model":
+        from ...train.model import Model
 
-    def symbol_scores(self, ads: Chosen, wanted: Sequence[Symbol] | None = None) -> tuple[list[str], np.ndarray]:
-        """Names, and ads x symbols. A word that is not among the known symbols is scored zero-shot."""
-        parts = np.array_split(ads.rows, -(-len(ads.rows) // _CHUNK))
-        if ads.ads is self.store and not self.is_trained:  # as stored, which spares importing torch
-            names, scores = list(self.store.symbols.names), self.store.read("symbol_scores", ads.rows)
-        else:
-            head = self.trained.model.symbols
-            names, scores = head.names, np.vstack([head.scores(ads.ads, rows) for rows in parts])
-        if wanted is None:
-            return names, scores
-        plain = {tidy(symbol.name) for symbol in wanted if not symbol.synonyms or symbol in DEFAULT_SYMBOLS} & set(
-            names
-        )
-        wanted = named_symbols(wanted, "--symbol")
-        columns = {name: scores[:, names.index(name)] for name in plain}
-        if new := [symbol for symbol in wanted if symbol.name not in plain]:
-            space = self._sentences.symbol_space(new)
-            found = np.vstack(
-                [
-                    space.scores(ads.ads.read("embedding", rows), ads.ads.read("printed_embedding", rows))
-                    for rows in parts
-                ]
-            )
-            columns.update(zip(space.names, found.T, strict=True))
-        return [symbol.name for symbol in wanted], np.stack([columns[symbol.name] for symbol in wanted], axis=1)
-
-    def picture(self, ads: Any, row: int) -> Image.Image | None:
-        return stored_picture(ads, row, self._folder) if isinstance(ads, Store) else open_image(ads.ids[row])
+        method = self.store.origin.method if self.store else Method(self.networks(), current_recipes())
+        self._untrained = self._untrained or Model.untrained(self._zero_shot_coder(), self.embedder, method)
+        return self._untrained

@@ -1,23 +1,24 @@
-"""Options that several commands share."""
+"""Options that several commands share, each group with the type of the arguments that it gives."""
 
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, TypeVar
 
 import click
+import msgspec
 
-from ...train.settings import CUES, SYMBOL_SOURCES, VARIANTS, TrainSettings
+from ...train.models.variants import PLUS, VARIANTS
+from ...train.settings import CUES, SYMBOL_SOURCES, PaperSettings, PlusSettings, option_name
 
+Function = TypeVar("Function", bound=Callable[..., object])
 Decorator = Callable[[Any], Any]
 EXISTING = click.Path(exists=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 PATH = click.Path(path_type=Path)
-_DEFAULTS = TrainSettings()
 
 
 def together(*options: Decorator) -> Decorator:
-    def apply(command: Any) -> Any:
+    def apply(command: Function) -> Function:
         for option in reversed(options):
             command = option(command)
         return command
@@ -29,44 +30,65 @@ def feats(required: bool) -> Decorator:
     return click.option("--feats", type=PATH, required=required, help="The store that extract-features wrote.")
 
 
-def _setting(name: str, help: str, **more: Any) -> Decorator:
-    default = getattr(_DEFAULTS, name.replace("-", "_"))
-    return click.option(f"--{name}", default=default, show_default=bool(default), help=help, **more)
-
-
 model = click.option("--model", type=PATH, help="A folder that train-coatt wrote. Without it, the untrained model.")
 preset = click.option(
     "--preset",
     type=click.Choice(["default", "small"]),
-    help="default: DETR ResNet-101 and GloVe. small: DETR ResNet-50.",
+    help="default: DETR ResNet-101 and GloVe. small: DETR ResNet-50. A store or a model remembers its own.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 annotations = click.option(
     "--annotations", type=EXISTING, help="A table (image, statement, topic), or Pitt's annotation folder."
 )
 only_with_symbols = click.option(
-    "--only-with-symbols", is_flag=True, help="The paper's subset: ads with an annotated symbol."
+    "--only-with-symbols", is_flag=True, help="The paper's subset: ads with any symbol label."
 )
+
+
+def _setting(name: str, kind: type | click.ParamType, help: str) -> Decorator:
+    """It is None unless given, so that a variant can refuse what it would not use."""
+    families = (msgspec.structs.asdict(PlusSettings()), msgspec.structs.asdict(PaperSettings(variant="vse")))
+    defaults = dict.fromkeys(str(family[name]) for family in families if family.get(name) is not None)
+    shown = "; for the paper's variants, ".join(defaults)
+    return click.option(option_name(name), type=kind, help=f"{help}  [default: {shown}]" if shown else help)
+
+
+class Schedule(TypedDict):
+    seed: int
+    epochs: int | None
+    patience: int | None
+    batch_size: int | None
+    learning_rate: float | None
+    symbol_source: str | None
+    suppression: bool | None
+
+
 schedule = together(
-    _setting("seed", "Seeds every random choice."),
-    _setting("epochs", "The most passes over the training ads."),
-    _setting("patience", "Stop after so many epochs with no better validation result."),
-    _setting("batch-size", "Ads in a batch."),
-    _setting("learning-rate", "For the paper's variants."),
-    _setting("symbol-source", "The paper's variants' symbol scores.", type=click.Choice(SYMBOL_SOURCES)),
-    click.option("--suppression/--no-suppression", default=True, help="The appendix's rule for hops after the first."),
+    click.option("--seed", default=0, show_default=True, help="Seeds every random choice."),
+    _setting("epochs", int, "The most passes over the training ads."),
+    _setting("patience", int, "Stop after so many epochs with no better validation result."),
+    _setting("batch_size", int, "Ads in a batch."),
+    _setting("learning_rate", float, "Adam's."),
+    _setting("symbol_source", click.Choice(SYMBOL_SOURCES), "For the paper's variants that see symbols."),
+    click.option(
+        "--suppression/--no-suppression", default=None, help="The appendix's rule for the hops after the first; on."
+    ),
 )
+
+
+class Training(Schedule):
+    variant: str
+    hops: int | None
+    max_ads: int | None
+    without: tuple[str, ...]
+
+
 training = together(
-    _setting("variant", "The model.", type=click.Choice(VARIANTS)),
-    _setting("hops", "Rounds of co-attention."),
+    click.option("--variant", type=click.Choice(list(VARIANTS)), default=PLUS, show_default=True, help="The model."),
+    _setting("hops", int, "Rounds of co-attention, for the variants that have it."),
     schedule,
-    _setting("max-ads", "Learn from only so many ads.", type=click.IntRange(1)),
-    _setting("without", "A cue that coatt-plus leaves out; may be repeated.", type=click.Choice(CUES), multiple=True),
+    _setting("max_ads", int, "Learn from only so many ads."),
+    click.option(
+        "--without", type=click.Choice(CUES), multiple=True, help="A cue that coatt-plus leaves out; may be repeated."
+    ),
 )
-
-
-def take_settings(arguments: dict[str, Any], **fixed: Any) -> TrainSettings:
-    """Remove the training options from a command's arguments."""
-    return TrainSettings(
-        **fixed, **{part.name: arguments.pop(part.name) for part in fields(TrainSettings) if part.name in arguments}
-    )

@@ -1,11 +1,11 @@
-"""What all commands share: one-line errors, messages on standard error, and printing results."""
+"""What all commands share: one-line errors, messages on standard error, and options that are given once."""
 
-import json
+import io
 import logging
 import re
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections import Counter
 from typing import Any, NoReturn
 
 import click
@@ -31,13 +31,20 @@ def _fail(message: object, status: int = 1) -> NoReturn:
     sys.exit(status)
 
 
+def _take_over_process() -> None:
+    """What a library must leave alone, and a command may set."""
+    log = logging.getLogger("coatt")
+    log.handlers, log.propagate = [_Messages()], False
+    log.setLevel(logging.INFO)
+    keep_freed_memory()
+    warnings.filterwarnings("ignore", "Image size")  # Pillow's; we have a limit of our own
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a letter that the terminal lacks is written as its code
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
 class Command(click.Command):
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        log = logging.getLogger("coatt")
-        log.handlers, log.propagate = [_Messages()], False
-        log.setLevel(logging.INFO)
-        keep_freed_memory()
-        warnings.filterwarnings("ignore", "Image size")  # Pillow's; we have a limit of our own
+        _take_over_process()
         kwargs["standalone_mode"] = False
         try:
             super().main(*args, **kwargs)
@@ -52,6 +59,15 @@ class Command(click.Command):
         except OSError as error:
             _fail(CoattError.from_system(error))
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """click would keep the last of a repeated option, and drop the others in silence."""
+        _, _, in_order = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(in_order).items():
+            takes_one_value = isinstance(option, click.Option) and not option.multiple
+            if count > 1 and takes_one_value and (option.secondary_opts or not getattr(option, "is_flag", False)):
+                raise click.UsageError(f"{option.opts[0]} is given {count} times, but takes one value.")
+        return super().parse_args(ctx, args)
+
 
 class Group(Command, click.Group):
     pass
@@ -59,16 +75,3 @@ class Group(Command, click.Group):
 
 def example(*lines: str) -> str:
     return "\b\nExample:\n" + "\n".join(f"  {line}" for line in lines)
-
-
-def print_json(value: object) -> None:
-    click.echo(json.dumps(value, allow_nan=False))
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    cells = [
-        list(header),
-        *([f"{value:.3f}" if isinstance(value, float) else plain(value) for value in row] for row in rows),
-    ]
-    widths = [max(len(row[at]) for row in cells) for at in range(len(header))]
-    click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))

@@ -1,18 +1,35 @@
 """extract-features and train-coatt."""
 
+import logging
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TypedDict, Unpack
 
 import click
 
 from ... import pipeline
 from ...data.errors import CoattError
 from . import options
-from .shell import Command, example, plain, print_json
+from .params import params
+from .results import Result, deliver
+from .shell import Command, example
+
+log = logging.getLogger(__name__)
 
 
-@click.command(cls=Command, epilog=example("extract-features --images ads/ --out feats.h5 --preset small"))
+class _Networks(TypedDict):
+    preset: str | None
+    detector: str | None
+    weights: Path | None
+    encoder: str | None
+    text_encoder: str | None
+    grid: bool | None
+
+
+@click.command(
+    cls=Command,
+    epilog=example("extract-features --images ads/ --out feats.h5 --preset small", "extract-features --out feats.h5"),
+)
 @click.option("--images", type=options.PATH, help="A folder of ads, or one image.")
 @click.option("--out", type=options.PATH, required=True, help="The store to make or update.")
 @options.preset
@@ -24,33 +41,61 @@ from .shell import Command, example, plain, print_json
 @click.option("--symbols", type=options.FILE, help="Your own symbols, one a line, instead of the 53.")
 @options.annotations
 @click.option("--grid/--no-grid", default=None, help="Also store the feature grid that VSE-Att needs.")
+@click.option(
+    "--forget",
+    type=click.Choice(["annotations", "symbols", "word-vectors"]),
+    multiple=True,
+    help="Drop what an earlier run was given by this option; may be repeated.",
+)
+@click.option("--switch", is_flag=True, help="Allow other networks or another folder, and keep the earlier work.")
+@click.option("--prune", is_flag=True, help="Delete the work that the store does not use, such as that of absent ads.")
+@click.option("--overwrite", is_flag=True, help="Both --switch and --prune.")
 @click.option("--strict", is_flag=True, help="Exit with an error if any image was skipped.")
 @click.option("--ray", metavar="ADDRESS", help="Spread the work over a Ray cluster; `local` starts one.")
-@click.option("--forget", multiple=True)
-@click.option("--switch", is_flag=True)
-@click.option("--prune", is_flag=True)
-@click.option("--overwrite", is_flag=True, help="Replace a store made from other networks or another folder.")
+@params
 @options.as_json
-def extract_features(images: Path, out: Path, strict: bool, as_json: bool, **arguments: Any) -> None:
-    """Run the pretrained networks on ads, and store what they see. A rerun does only what is new."""
-    names = ("preset", "detector", "weights", "encoder", "text_encoder", "grid")
-    networks = pipeline.NetworkChoice(**{name: arguments.pop(name) for name in names})
-    result = pipeline.extract_features(images, out, networks, **arguments)
-    for ad, reason in result.skipped.items():
-        click.echo(plain(f"Skipped {ad}: {reason}"), err=True)
-    if as_json:
-        print_json(asdict(result))
-    else:
-        click.echo(
-            plain(
-                f"{out}: {result.stored} stored, {result.reused} reused, {len(result.skipped)} skipped, {len(result.absent)} absent."
-            )
-        )
-        click.echo(
-            f"Images with statements: {result.with_statements}. Images without annotations: "
-            f"{result.without_annotations}. Annotated ads without an image: {result.annotations_without_image}."
-        )
-    if strict and result.skipped:
+def extract_features(
+    images: Path | None,
+    out: Path,
+    word_vectors: Path | None,
+    symbols: Path | None,
+    annotations: Path | None,
+    forget: tuple[str, ...],
+    switch: bool,
+    prune: bool,
+    overwrite: bool,
+    strict: bool,
+    ray: str | None,
+    as_json: bool,
+    **networks: Unpack[_Networks],
+) -> None:
+    """Run the pretrained networks on ads, and store what they see.
+
+    A rerun does only what is new. What it is not given, --images included, is as the store remembers it.
+    """
+    done = pipeline.extract_features(
+        images,
+        out,
+        pipeline.NetworkChoice(**networks),
+        annotations=annotations,
+        symbols=symbols,
+        word_vectors=word_vectors,
+        forget=forget,
+        ray=ray,
+        switch=switch,
+        prune=prune,
+        overwrite=overwrite,
+    )
+    for ad, reason in done.skipped.items():
+        log.warning("Skipped %s: %s", ad, reason)
+    absent = f", {len(done.absent)} absent" if done.absent else ""
+    lines = [
+        f"{out}: {done.stored} stored, {done.reused} reused, {len(done.skipped)} skipped{absent}.",
+        f"Images with statements: {done.with_statements}. Images without annotations: {done.without_annotations}. "
+        f"Annotated ads without an image: {done.annotations_without_image}.",
+    ]
+    deliver(Result(lines, lambda: asdict(done)), as_json)
+    if strict and done.skipped:
         raise CoattError("Some images were skipped, and --strict is set. Repair or remove them.")
 
 
@@ -59,14 +104,23 @@ def extract_features(images: Path, out: Path, strict: bool, as_json: bool, **arg
 @click.option("--out", type=options.PATH, default="model", show_default=True, help="The model's folder.")
 @options.annotations
 @options.training
+@click.option("--overwrite", is_flag=True, help="Delete the model that is in --out, instead of keeping it in earlier/.")
+@params
 @options.as_json
-def train_coatt(feats: Path, out: Path, annotations: Path | None, as_json: bool, **arguments: Any) -> None:
+def train_coatt(
+    feats: Path,
+    out: Path,
+    annotations: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    **settings: Unpack[options.Training],
+) -> None:
     """Train a model on a store's statements. A run that was stopped goes on where it was."""
-    summary = pipeline.train(feats, out, options.take_settings(arguments), annotations=annotations)
-    if as_json:
-        print_json(summary)
-    else:
-        message = (
-            "Saved {variant} in {model}: {ads} training ads; epoch {best_epoch} was best on {validation_ads} others."
-        )
-        click.echo(plain(message.format(**summary)))
+    done = pipeline.train(feats, out, pipeline.TrainSettings(**settings), annotations=annotations, overwrite=overwrite)
+    saved = "Saved {variant} in {model}: {ads} training ads; epoch {best_epoch} was best on {validation_ads} others."
+    lines = [saved.format(**done)]
+    if not done["best_epoch"]:
+        lines.append("No epoch beat the starting weights on those ads, so the model keeps them.")
+    if done["earlier_model"]:
+        lines.append(f"The model that was there is kept in {done['earlier_model']}.")
+    deliver(Result(lines, lambda: done), as_json)

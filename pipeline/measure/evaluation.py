@@ -1,77 +1,56 @@
 """Measure a model on ads that it never saw, beside its controls."""
 
 import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import NotRequired, TypeVar
 
 import numpy as np
 
 from ...data.errors import CoattError
-from ...data.labels.candidates import PROTOCOLS, Candidates, NegativePool, read_candidates
-from ...data.labels.splits import FOLDS, split
+from ...data.labels.candidates import Candidates
+from ...data.labels.splits import FOLDS
 from ...data.labels.statements import identity
-from ...data.store.reader import Store
-from ...extract.encoders.sentence_embedder import Sentences
-from ...train.checkpoint import Trained
-from ...train.fitting import Folds, fit
-from ...train.settings import TrainSettings
-from ..ask.models import open_model, untrained_model
-from ..stages.training import open_store
-from .ranks import BLIND, ENCODER, MODEL, RankResults, SymbolResults
+from ...extract.encoders.sentence_embedder import SentenceEmbedder
+from ...train.folds import Folds
+from ...train.metrics import RankFigures
+from ...train.model import Model
+from ...train.settings import TrainSettings, option_name
+from ..arguments import optional_count, optional_path, public, require_kind
+from ..opening import open_model, open_store
+from .held_out import HeldOut, held_out
+from .lists import ListSource
+from .ranks import BLIND, ENCODER, MODEL, RankResults, figures_by_kind
+from .symbols import SymbolAndBoxFigures, SymbolResults
 
 log = logging.getLogger(__name__)
+Value = TypeVar("Value")
+_LEARNED = "the model learned from them or from their lookalikes"
+
+
+class Figures(SymbolAndBoxFigures):
+    variant: str
+    lists: str
+    left_out: dict[str, int]  # by reason: the ads with statements or a list that were not ranked
+    seen_ads_left_out: int
+    lists_filled_from_other_topics: int
+    short_lists: int
+    negatives_trained_on: int  # of a saved model
+    ranking: NotRequired[dict[str, RankFigures]]
+    swapped_reasons: NotRequired[dict[str, RankFigures]]
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    figures: dict[str, Any]
+    figures: Figures
     scores: dict[str, list[float]]  # for each candidate, in its list's order
     symbol_scores: dict[str, dict[str, float]]
     candidates: dict[str, Candidates]
 
 
-class ListSource:
-    """The candidate lists of a file, or those that a protocol draws."""
-
-    def __init__(self, store: Store, candidates: Path | str | None, protocol: str, seed: int) -> None:
-        if protocol not in PROTOCOLS:
-            raise CoattError(f"There is no protocol {protocol!r}. Choose from {', '.join(PROTOCOLS)}.")
-        self.store, self.protocol, self.seed = store, PROTOCOLS[protocol], seed
-        self.given: dict[str, Candidates] | None
-        self.given, self.spelling = read_candidates(Path(candidates), store.matcher()) if candidates else (None, {})
-        self.name = Path(candidates).stem if candidates else protocol
-        self.irregular: set[str] = set()  # ads whose topic had too few statements
-
-    def lists(self, rows: Iterable[int], pool: NegativePool) -> dict[str, Candidates]:
-        ids = [self.store.ids[row] for row in rows]
-        if self.given is not None:
-            return {ad: self.given[ad] for ad in ids if ad in self.given}
-        drawn = {ad: pool.draw(ad, self.protocol, self.seed) for ad in ids if ad in self.store.annotations.statements}
-        self.irregular |= {ad for ad, (_, as_stated) in drawn.items() if not as_stated}
-        return {ad: found for ad, (found, _) in drawn.items() if len(found.statements) > len(found.true or ())}
-
-
-def test_rows(folds: Folds, fold: int) -> np.ndarray:
-    """All the ads in a fold's test buckets, with or without annotations."""
-    return split(np.arange(len(folds.store)), folds.buckets, fold).test
-
-
-def _models(
-    folds: Folds, model: Path | str | None, count: int | None, settings: TrainSettings
-) -> Iterator[tuple[Trained, np.ndarray]]:
-    """Each model, with the ads that it may be judged on."""
-    store, sentences = folds.store, Sentences(folds.store.networks)
-    if count is None:
-        trained = open_model(model, store) if model else untrained_model(store.symbols, sentences)
-        yield trained, np.flatnonzero(~trained.has_seen(store))
-        return
-    for fold in range(count):
-        log.info("Fold %d of %d", fold + 1, count)
-        yield fit(folds, fold, settings, sentences), test_rows(folds, fold)
-
-
+@public
 def evaluate(
     feats: Path | str,
     *,
@@ -79,58 +58,126 @@ def evaluate(
     folds: int | None = None,
     settings: TrainSettings | None = None,
     candidates: Path | str | None = None,
-    protocol: str = "paper",
+    protocol: str | None = None,
     annotations: Path | str | None = None,
     only_with_symbols: bool = False,
 ) -> Evaluation:
-    """Judge a saved `model`, or one trained with `settings` on each of `folds`, or else the untrained one."""
+    """Judge a saved `model`, or one trained with `settings` on each of `folds`, or else the untrained one.
+
+    The lists are those of the file `candidates`, or else drawn by `protocol`: "paper", unless "challenge".
+    """
+    saved, lists_file = optional_path(model, "model"), optional_path(candidates, "candidates")
+    count, settings = (
+        optional_count(folds, "--folds"),
+        require_kind(settings, TrainSettings, "settings") or TrainSettings(),
+    )
+    _refuse_clashes(saved, count, settings, lists_file, protocol)
+    store = open_store(feats, annotations)
+    embedder, ads = SentenceEmbedder(store.networks), Folds(store)
+    source = ListSource(ads, lists_file, protocol or "paper", settings.seed, any_negatives=count is None)
+    trials: Iterable[HeldOut]
+    if count is None:
+        one = (
+            open_model(saved, embedder, store) if saved else Model.untrained(store.coder, embedder, store.origin.method)
+        )
+        ads = ads.restricted(only_with_symbols, one.ranker.settings.symbols_from)
+        trials = [HeldOut(one, np.flatnonzero(~one.has_seen(store)))]
+    else:
+        ads = ads.restricted(only_with_symbols, settings.symbol_source)
+        trials = held_out(ads, settings.complete(), embedder, range(count))
+    return _judge(trials, ads, source, embedder, "they are in other folds" if count else _LEARNED)
+
+
+def _refuse_clashes(
+    model: Path | None, folds: int | None, settings: TrainSettings, candidates: Path | None, protocol: str | None
+) -> None:
     if model and folds is not None:
         raise CoattError("Give --model or --folds, not both.")
-    if folds is not None and not 1 <= folds <= FOLDS:
+    if folds is not None and folds > FOLDS:
         raise CoattError(f"There are {FOLDS} fixed folds. Give --folds a number from 1 to {FOLDS}.")
-    settings = settings or TrainSettings()
-    if folds is None and settings != TrainSettings(seed=settings.seed):
-        raise CoattError("The training options go with --folds. Add --folds 5, or leave them out.")
-    store = open_store(feats, annotations)
-    source = ListSource(store, candidates, protocol, settings.seed)
-    parts = Folds(store, only_with_symbols or settings.symbol_source == "annotators")
-    ranks, swaps, symbols = RankResults(store, (ENCODER, BLIND)), RankResults(store, (ENCODER,)), SymbolResults(store)
-    used: dict[str, Candidates] = {}
-    for trained, rows in _models(parts, model, folds, settings):
-        title, taught = trained.model.settings.title, set(trained.symbol_teachers)
-        symbols.add(trained.model, np.array([row for row in rows if store.ids[row] not in taught], int))
-        left_out = len(trained.seen_ads) if model else 0
-        if trained.model.settings.symbol_source == "annotators":
-            title, only_with_symbols = f"{title}, given the annotators' symbols", True
-        pool = NegativePool(store.annotations, set(map(identity, trained.bank + trained.validation_statements)))
-        lists = source.lists(rows[parts.has_symbols[rows]] if only_with_symbols else rows, pool)
-        ranks.add(trained.model, lists)
-        swaps.add(trained.model, {ad: found for ad in lists if (found := pool.swap_reasons(ad, settings.seed))})
-        used |= lists
-    if not used and not symbols.figures():
-        way_out = (
-            "The model has seen every ad with statements; use --folds 5"
-            if left_out
-            else "Give --annotations or --candidates"
+    unchanged = TrainSettings(seed=settings.seed).given()
+    if folds is None and (given := [name for name, value in settings.given().items() if unchanged.get(name) != value]):
+        raise CoattError(
+            f"Training options such as {option_name(given[0])} go with --folds. Add --folds 5, or leave them out."
         )
-        raise CoattError(f"There are no unseen ads with statements to evaluate on. {way_out}.")
+    if candidates and protocol:
+        raise CoattError("--protocol draws lists, and --candidates gives them. Leave one out.")
 
-    figures: dict[str, Any] = {"variant": title if model or folds else f"{title}, untrained", "lists": source.name}
-    figures |= {"seen_ads_left_out": left_out, "lists_filled_from_other_topics": len(source.irregular)}
+
+def _judge(
+    trials: Iterable[HeldOut], ads: Folds, source: ListSource, embedder: SentenceEmbedder, why_not_held_out: str
+) -> Evaluation:
+    store = ads.store
+    ranks, swaps = RankResults(store, embedder, (ENCODER, BLIND)), RankResults(store, embedder, (ENCODER,))
+    symbols, is_held_out, trained_on = SymbolResults(store), np.zeros(len(store), bool), 0
+    used: dict[str, Candidates] = {}
+    for model, rows in trials:
+        lists = source.lists(rows[ads.eligible[rows]])
+        symbols.add(model, rows)
+        ranks.add(model.ranker, lists)
+        swaps.add(model.ranker, source.swapped_reasons(list(lists)))
+        used |= lists
+        is_held_out[rows] = True
+        trained_on += 0 if source.given else _negatives_trained_on(model, lists)
+
+    left_out = _left_out(ads, source, is_held_out, used, ranks, why_not_held_out)
+    if not used and not symbols.figures():
+        raise CoattError(f"There are no ads to evaluate on. {_way_out(left_out)}")
+    figures: Figures = {
+        "variant": model.title,
+        "lists": source.name,
+        "left_out": left_out,
+        "seen_ads_left_out": int((~is_held_out).sum()) if why_not_held_out == _LEARNED else 0,
+        "lists_filled_from_other_topics": len(source.filled),
+        "short_lists": len(source.short),
+        "negatives_trained_on": trained_on,
+        **symbols.figures(),
+    }
     if ranks.true:
-        figures["ranking"] = ranks.figures() | ranks.figures_by_kind()
-    elif used:
-        log.warning("No list has a known true statement, so there are scores but no ranks.")
+        figures["ranking"] = ranks.figures() | figures_by_kind(store, ranks.ranks())
     if swaps.true:
         figures["swapped_reasons"] = swaps.figures()
     scores = {ad: found.tolist() for ad, found in ranks.scores[MODEL].items()}
-    return Evaluation(
-        figures | symbols.figures(),
-        _respelled(scores, source.spelling),
-        symbols.scores,
-        _respelled(used, source.spelling),
-    )
+    return Evaluation(figures, _respelled(scores, source.spelling), symbols.scores, _respelled(used, source.spelling))
 
 
-def _respelled(values: Mapping[str, Any], spelling: Mapping[str, str]) -> dict[str, Any]:
+def _negatives_trained_on(model: Model, lists: Mapping[str, Candidates]) -> int:
+    if not model.experience:
+        return 0
+    known = set(map(identity, model.experience.bank + model.experience.validation_statements))
+    negatives = (text for statements, true in lists.values() for text in statements if text not in (true or ()))
+    return sum(identity(text) in known for text in negatives)
+
+
+def _left_out(
+    ads: Folds,
+    source: ListSource,
+    is_held_out: np.ndarray,
+    used: Mapping[str, Candidates],
+    ranks: RankResults,
+    why_not_held_out: str,
+) -> dict[str, int]:
+    def reason(row: int, ad: str) -> str:
+        if not is_held_out[row]:
+            return why_not_held_out
+        if not ads.eligible[row]:
+            return "they have no annotated symbol"
+        if ad in used:
+            return "their lists have no known true statement, so they get scores but no ranks"
+        if source.given:
+            return f"{source.name} has no list for them"
+        return "no negative could be drawn, since the other ads' statements repeat theirs or the training ads'"
+
+    expected = ((row, ad) for row, ad in enumerate(ads.store.ids) if ads.has_statements[row] or ad in source.given)
+    return dict(Counter(reason(row, ad) for row, ad in expected if ad not in ranks.true))
+
+
+def _way_out(left_out: Mapping[str, int]) -> str:
+    if not left_out:
+        return "None has statements: give --annotations or --candidates."
+    reasons = "; ".join(f"{count} are left out because {reason}" for reason, count in left_out.items())
+    return f"{reasons}. " + ("Use --folds 5." if _LEARNED in left_out else "Give other --annotations or --candidates.")
+
+
+def _respelled(values: Mapping[str, Value], spelling: Mapping[str, str]) -> dict[str, Value]:
     return {spelling.get(ad, ad): values[ad] for ad in sorted(values)}

@@ -1,29 +1,22 @@
-"""Collect what models say about ads that they never saw, and turn that into figures."""
+"""Collect how models, and the controls beside them, rank the lists of ads that they never saw."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
-import torch
 
 from ...data.labels.candidates import Candidates
 from ...data.labels.pitt import PUBLIC_SERVICE_TOPICS
 from ...data.labels.statements import identity
+from ...data.store.ads import embeddings
 from ...data.store.reader import Store
-from ...train.heads.grounding import box_hits, overlaps
-from ...train.metrics import (
-    chance_figures,
-    mean_average_precision,
-    mean_interval,
-    rank_figures,
-    share_interval,
-    true_ranks,
-)
+from ...data.text.spaces import Embedder
+from ...train.metrics import RankFigures, Ranks, chance_figures, paired_figures, rank_figures, true_ranks
 from ...train.models.ranker import Ranker
 from ...train.scoring import score_blind, score_lists
 
 MODEL, ENCODER, BLIND, SHUFFLED = "model", "image encoder alone", "statements only", "shuffled images"
+PRODUCTS, PUBLIC_SERVICE = "product ads", "public-service ads"
 _BLIND_ADS = 32
 
 
@@ -38,121 +31,50 @@ def true_marks(store: Store, ad: str, candidates: Candidates) -> np.ndarray:
 class RankResults:
     """Scores for candidate lists, by the model and by each of the `rivals`."""
 
-    def __init__(self, store: Store, rivals: Sequence[str]) -> None:
-        self.store, self.rivals = store, rivals
-        self.scores: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
-        self.true: dict[str, np.ndarray] = {}
+    def __init__(self, store: Store, embedder: Embedder, rivals: Sequence[str] = ()) -> None:
+        self.store, self.embedder, self.rivals = store, embedder, rivals
+        self.scores: dict[str, dict[str, np.ndarray]] = defaultdict(dict)  # by scorer and ad
+        self.true: dict[str, np.ndarray] = {}  # for the ads whose list has a true statement
 
-    def add(self, model: Ranker, lists: Mapping[str, Candidates]) -> None:
+    def add(self, ranker: Ranker, lists: Mapping[str, Candidates]) -> None:
         if not lists:
             return
         store, rng = self.store, np.random.default_rng(0)
         rows, texts = np.array([store.row_of[ad] for ad in lists]), [entry.statements for entry in lists.values()]
-        found = {MODEL: score_lists(model, store, rows, texts)}
+        found = {MODEL: score_lists(ranker, store, rows, texts)}
         if ENCODER in self.rivals:
-            model.sentences.captions(sorted({text for listed in texts for text in listed}))  # in full batches
-            whole = store.read("embedding", rows).astype(np.float32)
-            found[ENCODER] = [model.sentences.captions(listed) @ ad for listed, ad in zip(texts, whole, strict=True)]
+            found[ENCODER] = self._encoder_scores(rows, texts)
         if BLIND in self.rivals:
-            found[BLIND] = score_blind(model, store, rows, texts, rng.permutation(rows)[:_BLIND_ADS])
-        if SHUFFLED in self.rivals:
+            found[BLIND] = score_blind(ranker, store, rows, texts, rng.permutation(rows)[:_BLIND_ADS])
+        if SHUFFLED in self.rivals:  # a random cycle, so that no ad keeps its own picture
             order = rng.permutation(len(rows))
-            found[SHUFFLED] = score_lists(model, store, rows[np.roll(order, 1)[np.argsort(order)]], texts)
+            found[SHUFFLED] = score_lists(ranker, store, rows[np.roll(order, 1)[np.argsort(order)]], texts)
         for name, scores in found.items():
             self.scores[name].update(zip(lists, scores, strict=True))
         self.true.update((ad, true) for ad, entry in lists.items() if (true := true_marks(store, ad, entry)).any())
 
+    def _encoder_scores(self, rows: np.ndarray, lists: Sequence[Sequence[str]]) -> list[np.ndarray]:
+        distinct = sorted({text for listed in lists for text in listed})
+        vectors = dict(zip(distinct, self.embedder.in_picture_space(distinct), strict=True))
+        ads = embeddings(self.store, rows).picture.astype(np.float32)
+        return [np.stack([vectors[text] for text in listed]) @ ad for listed, ad in zip(lists, ads, strict=True)]
+
     def ranks(self, name: str = MODEL) -> dict[str, np.ndarray]:
         return {ad: true_ranks(self.scores[name][ad], true) for ad, true in self.true.items()}
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> dict[str, RankFigures]:
         ranks = {name: self.ranks(name) for name in self.scores}
-        figures = {name: rank_figures(list(found.values())) for name, found in ranks.items()}
-        figures["chance"] = chance_figures(list(self.true.values()))
+        figures = {name: rank_figures(found) for name, found in ranks.items()}
+        figures["chance"] = chance_figures([(len(true), int(true.sum())) for true in self.true.values()])
         if ENCODER in ranks:
             figures[f"gain over {ENCODER}"] = paired_figures(ranks[MODEL], ranks[ENCODER])
         return figures
 
-    def figures_by_kind(self) -> dict[str, Any]:
-        return {kind: rank_figures(list(ranks.values())) for kind, ranks in by_kind(self.store, self.ranks()).items()}
 
-
-def by_kind(store: Store, values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+def figures_by_kind(store: Store, ranks: Ranks) -> dict[str, RankFigures]:
     """Product and public-service ads apart, where Pitt's topics tell them and there are both."""
-    kinds: dict[str, dict[str, Any]] = defaultdict(dict)
-    for ad, value in values.items():
+    kinds: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
+    for ad, places in ranks.items():
         if (topic := store.annotations.topics.get(ad, "")).isdecimal():
-            kinds["public-service ads" if topic in PUBLIC_SERVICE_TOPICS else "product ads"][ad] = value
-    return dict(sorted(kinds.items())) if len(kinds) == 2 else {}
-
-
-def paired_figures(ranks: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, Any]:
-    """`ranks` less `others`, on the ads that both have."""
-    first, second = np.array([(ranks[ad][0], others[ad][0]) for ad in ranks if ad in others]).T
-    return {
-        "ads": len(first),
-        "mean_rank": mean_interval(first - second),
-        "top1": mean_interval((first == 1) * 1.0 - (second == 1)),
-    }
-
-
-class SymbolResults:
-    """Symbol scores, and how regions agree with the annotators' boxes."""
-
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.scores: dict[str, dict[str, float]] = {}
-        self._judged: list[np.ndarray] = []  # 3 x ads x symbols: the model, zero-shot, the annotators
-        self._grounded: list[bool] = []
-        self._drawn: list[torch.Tensor] = []
-        self._covered: list[bool] = []
-
-    def add(self, model: Ranker, rows: np.ndarray) -> None:
-        store, head = self.store, model.symbols
-        for part in np.array_split(rows, -(-len(rows) // 4096)) if len(rows) else ():
-            ids, scores = [store.ids[row] for row in part], head.scores(store, part)
-            self.scores.update(
-                (ad, dict(zip(head.names, found, strict=True))) for ad, found in zip(ids, scores.tolist(), strict=True)
-            )
-            marked = head.marked(store, ids)
-            self._judged.append(np.stack([scores, head.given(store, part, "zero-shot"), marked])[:, marked.any(1)])
-        for row in rows:
-            if drawn := store.annotations.symbol_boxes.get(store.ids[row]):
-                boxes, tied = torch.from_numpy(store.read("boxes", [row])[0]), head.regions(store, row)
-                self._covered += box_hits(torch.tensor([box for box, _ in drawn]), boxes).tolist()
-                for symbol, places in head.annotated_boxes(store, row):
-                    self._grounded.append(bool(box_hits(boxes[tied[symbol], None], places)))
-                    self._drawn.append(places)
-
-    def figures(self) -> dict[str, Any]:
-        if not self._grounded:
-            return {}
-        scores, zero_shot, marked = np.concatenate(self._judged, axis=1)
-        box, fixed = _best_fixed_box(self._drawn)
-        return {
-            "symbols": {
-                "ads": len(marked),
-                "mean_average_precision": mean_average_precision(scores, marked),
-                "zero_shot": mean_average_precision(zero_shot, marked),
-            },
-            "boxes": {"annotated": len(self._covered), "covered": share_interval(self._covered)},
-            "grounding": {
-                "symbols": len(fixed),
-                MODEL: share_interval(self._grounded),
-                "best fixed box": share_interval(fixed) | {"box": box},
-                "gain": mean_interval(np.array(self._grounded) * 1.0 - fixed),
-            },
-        }
-
-
-def _best_fixed_box(drawn: Sequence[torch.Tensor]) -> tuple[list[float], np.ndarray]:
-    """The box on a 5% grid that hits most of these very symbols, which favours the baseline."""
-    low, high = torch.arange(0, 10) / 20, torch.arange(11, 21) / 20
-    grid, boxes = torch.cartesian_prod(low, low, high, high), torch.cat(list(drawn))
-    owner = torch.repeat_interleave(torch.tensor(list(map(len, drawn))))
-
-    def hits(tried: torch.Tensor) -> torch.Tensor:
-        return torch.zeros(len(tried), len(drawn)).index_add_(1, owner, (overlaps(tried, boxes) > 0.5).float()) > 0
-
-    best = grid[torch.cat([hits(tried).sum(1) for tried in grid.split(200)]).argmax()]
-    return [round(value, 2) for value in best.tolist()], hits(best[None])[0].numpy()
+            kinds[PUBLIC_SERVICE if topic in PUBLIC_SERVICE_TOPICS else PRODUCTS][ad] = places
+    return {kind: rank_figures(kinds[kind]) for kind in sorted(kinds)} if len(kinds) == 2 else {}

@@ -1,24 +1,22 @@
 """The paper's figure for one ad: for each hop, the attended regions beside the attended symbols."""
 
-import io
-import warnings
-from typing import Any
-
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from ..ask.explanation import Explanation
+from .plots import png_bytes
 
 _BARS = 7
 # For the top three regions. Each label has its own corner, since the boxes often overlap.
 _OUTLINES = (("#ff5a4f", "left", "top"), ("#ffa630", "right", "bottom"), ("#ffe45c", "left", "bottom"))
 
 
-def _draw_regions(axes: Any, picture: Image.Image, boxes: np.ndarray, weights: np.ndarray) -> None:
+def _draw_regions(axes: Axes, picture: Image.Image, boxes: np.ndarray, weights: np.ndarray) -> None:
     """Light each point by the mean weight of the boxes over it.
 
     The paper's tanh keeps every weight under 10%, so the light is stretched from the hop's least to its greatest.
@@ -38,7 +36,7 @@ def _draw_regions(axes: Any, picture: Image.Image, boxes: np.ndarray, weights: n
         axes.text(*place, f"{weights[at]:.1%}", ha=across, va=down, fontsize=8, bbox=label)
 
 
-def _draw_symbols(axes: Any, weights: pd.Series, title: str) -> None:
+def _draw_symbols(axes: Axes, weights: pd.Series, title: str) -> None:
     best = weights.nlargest(_BARS)[::-1]
     bars = axes.barh(range(len(best)), best.to_numpy(), color="#2563a8", height=0.6)
     axes.bar_label(bars, [f"{value:.2f}" for value in best], padding=2, fontsize=8)
@@ -69,8 +67,4 @@ def attention_figure(explanation: Explanation) -> bytes:
             _draw_symbols(right, explanation.attended_symbols[hop], f"Hop {hop + 1}: symbols")
         else:
             _draw_symbols(right, explanation.symbols, "Symbol scores")
-    buffer = io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # the page lists the same names as text
-        figure.savefig(buffer, format="png", dpi=100, pil_kwargs={"compress_level": 3})
-    return buffer.getvalue()
+    return png_bytes(figure, dpi=100)

@@ -1,4 +1,4 @@
-"""Save results for spreadsheets and other programs."""
+"""Save frames for spreadsheets and other programs."""
 
 from pathlib import Path
 
@@ -6,25 +6,53 @@ import pandas as pd
 
 from ...data.errors import CoattError
 from ...data.files import publishing
+from ...data.labels.annotation_files import COLUMNS
+from ...data.tables import peek_header
+from ..arguments import as_path, public
+from .destinations import RESULT_TABLE, require_destination
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+
+
+@public
+def save_table(table: pd.DataFrame | pd.Series, path: Path | str) -> None:
+    """As Parquet, exactly; or as CSV that Excel opens rightly, in which text stays text.
+
+    An index that holds more than row numbers, as that of a pivot does, is saved too.
+    """
+    if not isinstance(table, pd.DataFrame | pd.Series):
+        raise CoattError(f"save_table takes a pandas frame and a path, not a {type(table).__name__} first.")
+    table, path = _flat(pd.DataFrame(table)), as_path(path, "path")
+
+    def is_not_labels(existing: Path) -> bool:
+        header = peek_header(existing, COLUMNS) if existing.suffix.lower() == ".csv" else None
+        return not header or "score" in header or header == COLUMNS.names(list(table.columns))
+
+    require_destination(path, RESULT_TABLE._replace(is_one=is_not_labels))
+    with publishing(path) as draft:
+        if path.suffix.lower() == ".parquet":
+            table.to_parquet(draft, index=False)
+        else:
+            texts = {name: table[name].map(_as_text) for name in table.select_dtypes(exclude="number")}
+            table.assign(**texts).rename(columns=_as_text).to_csv(draft, index=False, encoding="utf-8-sig")
+
+
+def _flat(table: pd.DataFrame) -> pd.DataFrame:
+    """With one row of distinct column names, and nothing of worth in its index."""
+    names = [" ".join(filter(None, map(str, name))) if isinstance(name, tuple) else str(name) for name in table.columns]
+    table = table.set_axis(names, axis=1)
+    if table.index.names != [None] or not pd.api.types.is_integer_dtype(table.index):
+        index = table.index.to_frame(index=False).rename(columns={0: "index"})
+        # After set_index(..., drop=False), the column is there already.
+        table = pd.concat([index.drop(columns=names, errors="ignore"), table.reset_index(drop=True)], axis=1)
+    if table.columns.has_duplicates:
+        raise CoattError(
+            f"The frame has two columns called {table.columns[table.columns.duplicated()][0]}. Rename one."
+        )
+    return table.rename(columns=str)
 
 
 def _as_text(value: object) -> object:
     """Spreadsheets run a cell that looks like a formula, unless an apostrophe comes first."""
     formula = isinstance(value, str) and (value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r")))
     return f"'{value}" if formula else value
-
-
-def save_table(table: pd.DataFrame, path: Path | str) -> None:
-    """As Parquet, exactly; or as CSV that Excel opens rightly, in which text stays text."""
-    path = Path(path)
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise CoattError(f"Cannot tell how to save {path}. End its name in .csv or .parquet.")
-    with publishing(path) as draft:
-        if path.suffix.lower() == ".parquet":
-            table.to_parquet(draft, index=False)
-        else:
-            texts = {name: table[name].map(_as_text) for name in table.select_dtypes(exclude="number")}
-            safe = table.assign(**texts).rename(columns=_as_text)
-            safe.to_csv(draft, index=False, encoding="utf-8-sig", float_format="%.6g")

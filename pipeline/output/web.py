@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 from markupsafe import Markup
 
 from ...data.errors import CoattError
@@ -26,7 +27,7 @@ _HOSTS = ["127.0.0.1", "localhost"]
 
 
 def _shown(answer: Callable[..., Markup]) -> Callable[..., str]:
-    def show(*arguments: Any) -> str:
+    def show(*arguments: object) -> str:
         try:
             content = answer(*arguments)
         except CoattError as error:
@@ -44,16 +45,12 @@ def _page(coatt: "Coatt") -> Any:
         statements = [line for line in text.splitlines() if line.strip()]
         if not upload or len(statements) > MAX_STATEMENTS:
             raise CoattError(f"Drop in an ad, and write up to {MAX_STATEMENTS} statements.")
-        found = replace(coatt.explain(upload, statements), image=Path(upload).name)
+        found = replace(coatt.explain(upload, statements or None), image=Path(upload).name)
         return parts().ad(found, attention_figure(found)) + parts().legend()
 
-    def gallery(table: Any) -> Markup:
-        store = coatt.require_store()
+    def gallery(table: pd.DataFrame) -> Markup:
         return parts().gallery(
-            [
-                (ad, coatt.picture(store, store.row_of[ad]), score)
-                for ad, score in zip(table.image, table.score, strict=True)
-            ]
+            [(ad, coatt.picture(ad), score) for ad, score in zip(table.image, table.score, strict=True)]
         )
 
     with gradio.Blocks(title="coatt", analytics_enabled=False) as page:
@@ -73,7 +70,7 @@ def _page(coatt: "Coatt") -> Any:
                 with gradio.Row():
                     query = gradio.Textbox(label="Sentence", placeholder="Type, then press Enter", max_lines=1)
                     symbol = gradio.Dropdown(
-                        list(coatt.store.symbols.names),
+                        list(coatt.store.coder.names),
                         value=None,
                         label="Or a symbol, or your own word",
                         allow_custom_value=True,

@@ -1,17 +1,16 @@
 """The stages of dvc.yaml in one call, for those who have coatt installed but no checkout."""
 
 from pathlib import Path
-from typing import Any
 
-from ...data.sample import draw_sample
+from ...data.sample_folder import draw_sample
 from ...extract.presets import NetworkChoice
 from ..ask.coatt import Coatt
-from ..measure.evaluation import evaluate
+from ..measure.evaluation import Figures, evaluate
 from .extraction import extract_features
 from .training import train
 
 
-def run_demo(out: Path, count: int) -> dict[str, Any]:
+def run_demo(out: Path, count: int) -> Figures:
     """Gives the figures of the evaluation."""
     ads, feats, model = out / "sample", out / "feats.h5", out / "model"
     draw_sample(ads, count, seed=0)

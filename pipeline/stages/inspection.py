@@ -1,59 +1,105 @@
 """Say what a store or a model holds."""
 
 from pathlib import Path
-from typing import Any
+from typing import Literal, NotRequired, TypedDict
 
 import msgspec
 
-from ...data.store.parts import Method, current_recipes
+from ...data.store.parts import Method, Recipes, current_recipes
 from ...data.store.reader import Store
+from ...train.description import read_description, read_weights
+from ..arguments import as_path, public
 
 
-def inspect(path: Path | str, verify: bool = False) -> dict[str, Any]:
+class _Facts(TypedDict):
+    format_version: int
+    bytes: int
+    symbols: str
+    networks: dict[str, dict[str, object]]
+    recipes: Recipes
+    damage: NotRequired[list[str]]
+    whole: NotRequired[bool]
+
+
+class StoreFacts(_Facts):
+    kind: Literal["store"]
+    ads: int
+    ads_with_statements: int
+    ads_with_symbol_boxes: int
+    annotated_ads_without_image: int
+    absent: int  # ads of earlier runs that the last one could not see
+    pending: int  # images that an unfinished extraction has yet to reach
+    images: str
+    labels: list[str]  # the files that they were read from
+    shards: int
+    features: list[int]
+    word_vectors: list[int] | None
+    outdated_parts: list[str]  # that the next extraction will compute anew
+    skipped: dict[str, str]
+
+
+class ModelFacts(_Facts):
+    kind: Literal["model"]
+    ads_seen: int
+    statements: int
+    settings: dict[str, object]
+    training: dict[str, int]
+
+
+@public
+def inspect(path: Path | str, verify: bool = False) -> StoreFacts | ModelFacts:
     """Facts about a store's file or a model's folder. With `verify`, `damage` lists what is wrong."""
-    return _model(Path(path)) if Path(path).is_dir() else _store(Store(path, check_shards=not verify), verify)
-
-
-def _store(store: Store, verify: bool) -> dict[str, Any]:
-    notes, ids = store.annotations, set(store.ids)
-    facts = {
-        "kind": "store",
-        "format_version": store.format_version,
-        "ads": len(store),
-        "ads_with_statements": len(ids & notes.statements.keys()),
-        "ads_with_symbol_boxes": len(ids & notes.symbol_boxes.keys()),
-        "annotated_ads_without_image": len(notes.annotated() - ids),
-        "images": store.origin.images,
-        "shards": len(store.shards),
-        "bytes": int(store.whole("shard_sizes").sum()) + store.path.stat().st_size,
-        "features": list(store.shape("features")),
-        "symbols": ", ".join(store.symbols.names),
-        "word_vectors": list(store.whole("word_vectors").shape) if "word_vectors" in store else None,
-        "networks": msgspec.to_builtins(store.networks),
-        "skipped": store.skipped,
-        "absent": len(store.listing.absent),
-        "outdated_parts": store.origin.method.disagreements(
-            Method(store.networks, current_recipes(store.origin.recipes)), store.origin.recipes
-        ),
-    }
+    path = as_path(path, "path")
+    facts: StoreFacts | ModelFacts
+    if path.is_dir():
+        facts, damage = _model(path), []  # a model is small, so it is always checked whole
+    else:
+        store = Store(path, check_shards=not verify)
+        facts, damage = _store(store), list(store.damage()) if verify else []
     if verify:
-        facts["damage"] = list(store.damage())
-        facts["whole"] = not facts["damage"]
+        facts["damage"], facts["whole"] = damage, not damage
     return facts
 
 
-def _model(folder: Path) -> dict[str, Any]:
-    from ...train.checkpoint import read_description, read_weights
+def _store(store: Store) -> StoreFacts:
+    notes, ids, origin = store.annotations, set(store.ids), store.origin
+    current = Method(origin.networks, current_recipes(origin.recipes))
+    named = store.text_settings.annotations_place
+    return StoreFacts(
+        kind="store",
+        format_version=store.format_version,
+        ads=len(store),
+        ads_with_statements=len(ids & notes.statements.keys()),
+        ads_with_symbol_boxes=len(ids & notes.symbol_boxes.keys()),
+        annotated_ads_without_image=len(notes.annotated() - ids),
+        absent=len(store.listing.absent),
+        pending=store.pending,
+        images=origin.images,
+        labels=[named.absolute] if named else list(store.label_history.files),
+        shards=len(store.shards),
+        bytes=int(store.whole("shard_sizes").sum()) + store.path.stat().st_size,
+        features=list(store.shape("features")),
+        symbols=", ".join(store.coder.names),
+        word_vectors=list(store.whole("word_vectors").shape) if "word_vectors" in store else None,
+        outdated_parts=current.disagreements(origin.method, current.recipes),
+        recipes=origin.recipes,
+        networks=msgspec.to_builtins(origin.networks),
+        skipped=store.skipped,
+    )
 
+
+def _model(folder: Path) -> ModelFacts:
     description = read_description(folder)
-    return {
-        "kind": "model",
-        "format_version": description["format_version"],
-        "bytes": len(read_weights(folder, description)),  # always checked, since it is small
-        "ads_seen": len(description["seen_ads"]),
-        "statements": len(description["bank"]),
-        "symbols": ", ".join(description["facts"]["symbols"]),
-        "settings": description["settings"],
-        "training": {key: value for key, value in description["training"].items() if key != "history"},
-        "networks": description["networks"],
-    }
+    training = description.training
+    return ModelFacts(
+        kind="model",
+        format_version=description.format_version,
+        bytes=len(read_weights(folder, description)),
+        ads_seen=len(description.seen_ads),
+        statements=len(description.bank),
+        symbols=", ".join(description.symbols),
+        settings=msgspec.to_builtins(description.settings),
+        training={"ads": training.ads, "validation_ads": training.validation_ads, "best_epoch": training.best_epoch},
+        recipes=description.recipes,
+        networks=msgspec.to_builtins(description.networks),
+    )

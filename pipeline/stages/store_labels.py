@@ -99,8 +99,3 @@ def _stored_again(previous: Store, matcher: Matcher) -> Annotations:
     annotations = Annotations()
     annotations.add(previous.annotations, {name: keys.get(name, name) for name in names})
     return annotations
-
-
-def labels_for(store: Store, path: Path) -> Annotations:
-    """Those of a file or folder, to be used in place of the store's own."""
-    return combine(read_sources(path), store.matcher())[0]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...data.codes.coder import unit
+from ...data.codes.coder import Coder
 from ...data.codes.symbols import (
     DEFAULT_SYMBOLS,
     SYMBOL_RECIPE,
@@ -25,8 +25,9 @@ from ...data.store.index import TextSide
 from ...data.store.networks import Networks
 from ...data.store.records import Place, TextSettings
 from ...data.store.writing import Earlier
+from ...data.text.spaces import unit
 from ...data.text.word_vectors import WordVectors, load_word_vectors
-from ...extract.encoders.sentence_embedder import Sentences
+from ...extract.encoders.sentence_embedder import SentenceEmbedder
 from ...extract.presets import DETECTORS, NetworkChoice, glove_file
 
 FORGETTABLE = ("annotations", "symbols", "word-vectors")
@@ -64,12 +65,12 @@ class TextSources(NamedTuple):
     symbol_vectors: np.ndarray | None
 
     def embedded(self, networks: Networks) -> TextSide:
-        sentences, symbols = Sentences(networks), self.settings.symbols
+        embedder, symbols = SentenceEmbedder(networks), self.settings.symbols
         vectors = self.symbol_vectors
         if vectors is None:  # uncentred, these have a mean cosine near 0.9
-            standard = sentences.captions([symbol.name for symbol in DEFAULT_SYMBOLS]).astype(np.float32)
-            vectors = unit(sentences.captions([symbol.name for symbol in symbols]) - standard.mean(0))
-        coder = sentences.symbol_space(symbols)
+            standard = embedder.in_picture_space([symbol.name for symbol in DEFAULT_SYMBOLS]).astype(np.float32)
+            vectors = unit(embedder.in_picture_space([symbol.name for symbol in symbols]) - standard.mean(0))
+        coder = Coder.from_descriptions(symbols, embedder)
         return TextSide(self.settings, self.labels.annotations, self.labels.history, coder, vectors, self.word_vectors)
 
 

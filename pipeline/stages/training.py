@@ -1,50 +1,60 @@
 """Stage two: train one model on a store, and save it."""
 
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
-from ...data.errors import CoattError
-from ...data.files import publish, sole_writer
-from ...data.store.reader import Store
-from ...extract.encoders.sentence_embedder import Sentences
-from ...train.checkpoint import DESCRIPTION, read_description, save_model
-from ...train.fitting import Folds, fit
+import msgspec
+
+from ...data.files import sole_writer
+from ...extract.encoders.sentence_embedder import SentenceEmbedder
+from ...train.checkpoint import require_model_folder, save_model
+from ...train.fitting import fit
+from ...train.folds import Folds
+from ...train.loop import RESUME_FILE
 from ...train.settings import TrainSettings
-from .store_labels import labels_for
-
-_RESUME = "resume.safetensors"
-
-
-def open_store(feats: Path | str, annotations: Path | str | None) -> Store:
-    """With `annotations`, those replace the stored ones, for this run alone."""
-    store = Store(feats)
-    if annotations:
-        store.annotations = labels_for(store, Path(annotations))
-    return store
+from ..arguments import as_path, public, require_kind
+from ..opening import open_store
 
 
+class TrainingSummary(TypedDict):
+    model: str  # its folder
+    variant: str
+    ads: int
+    validation_ads: int
+    best_epoch: int
+    history: list[dict[str, float]]  # epoch, validation and, after epoch 0, loss
+    earlier_model: str | None  # where the model that was in the folder is kept
+
+
+@public
 def train(
     feats: Path | str,
     out: Path | str = "model",
     settings: TrainSettings | None = None,
     *,
     annotations: Path | str | None = None,
-) -> dict[str, Any]:
+    overwrite: bool = False,
+) -> TrainingSummary:
     """Train on four fifths of the labelled ads, pick the best epoch on the rest, and save it in `out`.
 
-    A model that is already there stays whole until the new one replaces it. Gives a summary.
+    A model that is already there stays whole until the new one is. It is then kept in `earlier/`, or with
+    `overwrite` deleted.
     """
-    store, out, settings = open_store(feats, annotations), Path(out), settings or TrainSettings()
-    if out.is_file():
-        raise CoattError(f"{out} is a file. Give --out a folder.")
-    if (out / DESCRIPTION).exists() and b'"format_version"' not in (out / DESCRIPTION).read_bytes():
-        read_description(out)  # refuses: it is another program's file
+    complete = (require_kind(settings, TrainSettings, "settings") or TrainSettings()).complete()
+    store, out = open_store(feats, annotations), as_path(out, "out")
+    require_model_folder(out)
     with sole_writer(out, "training"):
-        trained = fit(Folds(store), None, settings, Sentences(store.networks), out / _RESUME)
-        save_model(trained, out)
-        history = [
-            f"{entry['epoch']},{entry['loss']},{entry['validation']}\n" for entry in trained.training["history"][1:]
-        ]
-        publish(out / "training-history.csv", "".join(["epoch,loss,validation\n", *history]))
-        (out / _RESUME).unlink(missing_ok=True)
-    return {"model": str(out), "variant": settings.title} | trained.training
+        model = fit(Folds(store), None, complete, SentenceEmbedder(store.networks), out / RESUME_FILE)
+        kept = save_model(model, out, keep_earlier=not overwrite)
+        (out / RESUME_FILE).unlink(missing_ok=True)
+    assert model.experience
+    training = model.experience.training
+    return TrainingSummary(
+        model=str(out),
+        variant=complete.title,
+        ads=training.ads,
+        validation_ads=training.validation_ads,
+        best_epoch=training.best_epoch,
+        history=msgspec.to_builtins(training.history),
+        earlier_model=str(kept) if kept else None,
+    )

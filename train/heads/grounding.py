@@ -3,15 +3,24 @@
 R regions, K symbols, D values per embedding, E kinds of evidence, N annotated symbols.
 """
 
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
 import torch
 from torch import Tensor
 
+from ...data.codes.coder import Coder
 from ...data.errors import CoattError
+from ...data.store.ads import Ads
+from ...data.store.parts import BOXES
+from ...data.store.reader import Store
 
 # One for each kind of evidence, in the order below. docs/models.md says how they were chosen.
 START_WEIGHTS = [0.1, -1.1, -0.3, -0.15, -1.65, 0.7, -0.2, -0.05, 2.0, 0.45, 6.5, 1.9, 2.4, 0.45]
 _PULL_TO_START = 0.3
-_USUAL_BOX = torch.tensor([[0.08, 0.14, 0.9, 0.82]])
+_MOST_ADS = 1_500
+_USUAL_BOX = [[0.08, 0.14, 0.9, 0.82]]
 
 
 def overlaps(first: Tensor, second: Tensor) -> Tensor:
@@ -31,7 +40,8 @@ def region_evidence(boxes: Tensor, regions: Tensor, whole: Tensor, symbols: Tens
     """K x R x E, from R x 4 boxes (the detector's surest first), R x D regions, the ad and K x D symbols."""
     x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5).T
     width, height = (boxes[:, 2:] - boxes[:, :2]).clamp(min=1e-3).T
-    area, mutual, usual = (width * height).log(), overlaps(boxes, boxes), overlaps(boxes, _USUAL_BOX)[:, 0]
+    area, mutual = (width * height).log(), overlaps(boxes, boxes)
+    usual = overlaps(boxes, boxes.new_tensor(_USUAL_BOX))[:, 0]
     likeness = 30 * symbols @ regions.T
     focus = likeness.softmax(1) @ mutual  # how well a box covers the regions that are like the symbol
     shape = [10 * regions @ whole, 10 * x**2, 10 * y**2, y, area, area**2, (width / height).log() ** 2]
@@ -39,11 +49,38 @@ def region_evidence(boxes: Tensor, regions: Tensor, whole: Tensor, symbols: Tens
     return torch.stack(torch.broadcast_tensors(likeness, *shape, *company, 10 * focus), dim=2)
 
 
-def fit_weights(evidence: Tensor, hits: Tensor) -> Tensor:
+def ad_evidence(coder: Coder, ads: Ads, row: int) -> Tensor:
+    """K x R x E, for one ad."""
+    boxes, regions, whole = (
+        torch.from_numpy(ads.read(name, [row])[0]).float() for name in ("boxes", "region_embeddings", "embedding")
+    )
+    return region_evidence(boxes, regions, whole, torch.tensor(coder.directions.picture))
+
+
+def drawn_boxes(coder: Coder, store: Store, row: int) -> Iterator[tuple[int, Tensor]]:
+    """Each of the coder's symbols that annotators drew on an ad, with its boxes."""
+    drawn = store.annotations.symbol_boxes.get(store.ids[row], [])
+    for at, name in enumerate(coder.names):
+        if boxes := [box for box, names in drawn if name in names]:
+            yield at, torch.tensor(boxes)
+
+
+def annotated_evidence(coder: Coder, store: Store, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+    """N x R x E evidence for the symbols that were drawn on these ads, and N x R marks of the regions that hit."""
+    evidence = [torch.zeros(0, BOXES, len(START_WEIGHTS), dtype=torch.float32)]
+    hits = [torch.zeros(0, BOXES, dtype=torch.bool)]
+    for row in rows:
+        every, boxes = ad_evidence(coder, store, row), torch.from_numpy(store.read("boxes", [row])[0])
+        for symbol, drawn in drawn_boxes(coder, store, row):
+            evidence.append(every[symbol, None].clone())
+            hits.append(box_hits(boxes, drawn)[None])
+    return torch.cat(evidence), torch.cat(hits)
+
+
+def fit_weights(evidence: Tensor, hits: Tensor, start: Tensor) -> Tensor:
     """The E weights that put most probability on the N x R `hits`, given N x R x E `evidence`."""
     if not evidence.isfinite().all():
         raise CoattError("The features hold NaN, so no model was saved. Extract the ads again.")
-    start = torch.tensor(START_WEIGHTS)
     evidence, hits = evidence[hits.any(1)], hits[hits.any(1)]
     weights = start.clone().requires_grad_()
     optimiser = torch.optim.LBFGS([weights], max_iter=60, line_search_fn="strong_wolfe")
@@ -57,3 +94,17 @@ def fit_weights(evidence: Tensor, hits: Tensor) -> Tensor:
 
     optimiser.step(loss)
     return weights.detach()
+
+
+@dataclass(frozen=True)
+class Grounder:
+    weights: Tensor = field(default_factory=lambda: torch.tensor(START_WEIGHTS, dtype=torch.float32))
+
+    @classmethod
+    def fitted(cls, coder: Coder, store: Store, rows: np.ndarray) -> "Grounder":
+        evidence, hits = annotated_evidence(coder, store, rows[:: -(-len(rows) // _MOST_ADS)])
+        return cls(fit_weights(evidence, hits, cls().weights))
+
+    def regions(self, coder: Coder, ads: Ads, row: int) -> np.ndarray:
+        """For each of the K symbols, the region that it is tied to."""
+        return (ad_evidence(coder, ads, row) @ self.weights).argmax(1).numpy()

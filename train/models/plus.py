@@ -1,31 +1,34 @@
-"""coatt-plus: co-attention inside a pretrained vision-language space, joined with the printed text.
+"""coatt-plus: co-attention inside the picture space, joined with the printed text.
 
-Regions, symbols and statements already share a space, so the model works with no training, and
-training only adjusts it. B ads, R regions, K symbols, S statements, D values per embedding.
+Regions, symbols and statements already share that space, so the model works with no training, and
+training only adjusts it. B ads, R regions, K symbols, S statements, D values in the picture space.
 """
 
+import functools
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ...data.codes.coder import SymbolSpace
+from ...data.codes.coder import Coder
 from ...data.labels.statements import words
-from ...data.store.ads import Ads, Rows
+from ...data.store.ads import Ads, Rows, embeddings
 from ...data.store.reader import Store
-from ..settings import TrainSettings
+from ...data.text.spaces import Embedder, Pair, Vectors, embed
+from ..description import PlusFacts
+from ..settings import PlusSettings
 from .coattention import Hop
 from .losses import listwise_loss
 from .printed_words import match_printed
-from .ranker import Ranker, SentenceSource
+from .ranker import AdView, Ranker
 from .region_products import match_regions, sum_regions
 
-# Where training starts, and so the untrained model. docs/models.md says how they were chosen.
+# Where training starts, and so the untrained model. A saved model keeps its own copy.
 START = {
     "whole ad": 38.0,
     "regions": 42.0,
@@ -34,70 +37,73 @@ START = {
     "printed meaning": 2.8,
     "length": 0.75,
     "typical": 15.0,
-    "crowding": 40.0,
+    "generic": 40.0,
     "region focus": 8.0,
     "symbol focus": 10.0,
 }
 _PULL_TO_START = 10.0  # in ads: with so many, the data and the start have about an equal say
 _PRIOR_ADS = 200  # what the text encoder's word frequencies are worth
 _LINK_SCALE = 10.0
-_MOST_ADS = 1024  # for the fitted statistics
-_CROWD = slice(3, 6)  # a statement's 4th to 6th best training ads; the first may be its own
+_MOST_SAMPLE_ADS = 1024
+_RUNNERS_UP = slice(3, 6)  # a statement's 4th to 6th best training ads; the first may be its own
 
 
-class SeenAds(NamedTuple):
-    whole: Tensor
-    regions: Tensor  # the regions' summary, averaged over the hops
-    symbols: Tensor  # the symbols' summary, likewise
+class _Summary(NamedTuple):
+    """Of each of B ads."""
+
+    embeddings: Pair[Tensor]
+    regions: Tensor  # what was attended to, averaged over the hops
+    symbols: Tensor  # likewise
     printed: list[str]
-    printed_meaning: Tensor
-    hops: list[Hop]
 
 
 class Plus(Ranker):
     batch_by_topic = True
-    crowd: Tensor
-    typical: Tensor
+    settings: PlusSettings
+    facts: PlusFacts
+    symbol_directions: Tensor
+    sample_ads: Tensor  # the embeddings of some training ads
+    typical_picture: Tensor  # the mean training statement, in each space
+    typical_text: Tensor
 
-    def __init__(self, settings: TrainSettings, facts: dict[str, Any], sentences: SentenceSource) -> None:
-        super().__init__(settings, facts, sentences)
-        size, both = facts["symbol_sizes"]
-        self.log_gains = nn.Parameter(torch.zeros(len(START)))
-        self.links = nn.Parameter(torch.zeros(size, both - size))  # from what is shown to what is said
-        self.register_buffer("crowd", torch.zeros(min(facts["ads"], _MOST_ADS), size))
-        self.register_buffer("typical", torch.zeros(both))  # the mean statement, by both encoders
+    def __init__(self, settings: PlusSettings, facts: PlusFacts, coder: Coder, embedder: Embedder) -> None:
+        super().__init__(settings, coder)
+        self.facts, self.embedder = facts, embedder
+        sizes = coder.directions.map(lambda rows: rows.shape[1])
+        self.log_gains = nn.Parameter(torch.zeros(len(facts.start)))
+        self.links = nn.Parameter(torch.zeros(sizes.picture, sizes.text))  # from what is shown to what is said
+        self.register_buffer("symbol_directions", torch.tensor(coder.directions.picture), persistent=False)
+        self.register_buffer("sample_ads", torch.zeros(min(facts.ads, _MOST_SAMPLE_ADS), sizes.picture))
+        self.register_buffer("typical_picture", torch.zeros(sizes.picture))
+        self.register_buffer("typical_text", torch.zeros(sizes.text))
 
     @classmethod
-    def untrained(cls, space: SymbolSpace, sentences: SentenceSource) -> "Plus":
-        facts = cls.symbol_facts(space) | {"ads": 0, "word_counts": {}}
-        model = cls(TrainSettings(), facts, sentences)
-        model.symbols.start_from(space)
-        return model.to(model.device.place).eval()
+    def untrained(cls, coder: Coder, embedder: Embedder) -> "Plus":
+        return cls(PlusSettings(), PlusFacts(list(START.items())), coder, embedder).ready()
 
     @classmethod
-    def for_training(cls, settings: TrainSettings, store: Store, rows: np.ndarray, sentences: SentenceSource) -> "Plus":
+    def for_training(
+        cls, settings: PlusSettings, store: Store, rows: np.ndarray, coder: Coder, embedder: Embedder
+    ) -> "Plus":
         said = [store.annotations.statements[store.ids[row]] for row in rows]
         counts = Counter(word for statements in said for word in set(words(" ".join(statements))))
         # Less one, so that a word that only this ad uses is as rare in training as it will be later.
         others = {word: count - 1 for word, count in sorted(counts.items()) if count > 1}
-        facts = cls.symbol_facts(store.symbols) | {"ads": len(rows), "word_counts": others}
-        model = cls(settings, facts, sentences)
-        sample = np.linspace(0, len(rows) - 1, len(model.crowd)).astype(int)
-        texts = [text for at in sample for text in said[at]]
-        model.crowd.copy_(torch.from_numpy(store.read("embedding", rows[sample])))
-        model.typical.copy_(
-            torch.from_numpy(np.hstack([sentences.captions(texts), sentences.meanings(texts)])).float().mean(0)
-        )
+        model = cls(settings, PlusFacts(list(START.items()), len(rows), others), coder, embedder)
+        sample = np.linspace(0, len(rows) - 1, len(model.sample_ads)).astype(int)
+        statements = embed(embedder, [text for at in sample for text in said[at]])
+        model.sample_ads.copy_(torch.from_numpy(embeddings(store, rows[sample]).picture))
+        model.typical_picture, model.typical_text = statements.map(lambda rows: torch.from_numpy(rows).float().mean(0))
         return model
 
     def gains(self) -> dict[str, Tensor]:
-        return {name: start * gain for (name, start), gain in zip(START.items(), self.log_gains.exp(), strict=True)}
+        factors = self.log_gains.exp()
+        return {name: start * factor for (name, start), factor in zip(self.facts.start, factors, strict=True)}
 
-    def look(self, ads: Ads, rows: Rows) -> SeenAds:
+    def view(self, ads: Ads, rows: Rows) -> AdView:
         gain = self.gains()
         regions = self.tensor(ads.read("region_embeddings", rows))  # B x R x D
-        z = self.symbols.directions[:, : regions.shape[2]]  # K x D
-        p = self.tensor(self.symbols.given(ads, rows, "zero-shot"))  # B x K
+        z, p = self.symbol_directions, self.symbol_scores(ads, rows)  # K x D, B x K
         s, b = F.normalize(p @ z), regions.mean(1)
         summaries, hops = [], []
         for _ in range(self.settings.hops):
@@ -108,57 +114,55 @@ class Plus(Ranker):
             summaries.append(torch.stack([b, s]))
             hops.append(Hop(alpha, beta))
         b, s = torch.stack(summaries).mean(0) if hops else (b, s)
-        whole, meaning = (self.tensor(ads.read(name, rows)) for name in ("embedding", "printed_embedding"))
-        return SeenAds(whole, b, s, [ads.printed(row) for row in rows], meaning, hops)
+        summary = _Summary(embeddings(ads, rows).map(self.tensor), b, s, [ads.printed(row) for row in rows])
+        return AdView(hops, functools.partial(self._cues, summary))
 
-    def cues(self, seen: SeenAds, statements: Sequence[str]) -> dict[str, Tensor]:
-        gain, size = self.gains(), seen.whole.shape[1]
-        caption = self.tensor(self.sentences.captions(statements))  # S x D
-        meaning = self.tensor(self.sentences.meanings(statements))
-        cues = {
-            "whole ad": seen.whole @ caption.T,
-            "regions": seen.regions @ caption.T,
-            "symbols": seen.symbols @ caption.T,
-            "printed meaning": seen.printed_meaning @ meaning.T,
+    def _cues(self, ads: _Summary, statements: Sequence[str]) -> dict[str, Tensor]:
+        gain, said = self.gains(), embed(self.embedder, statements).map(self.tensor)
+        cosines = {
+            "whole ad": ads.embeddings.picture @ said.picture.T,
+            "regions": ads.regions @ said.picture.T,
+            "symbols": ads.symbols @ said.picture.T,
+            "printed meaning": ads.embeddings.text @ said.text.T,
         }
-        cues = {name: gain[name] * cue for name, cue in cues.items()}
-        cues["printed words"] = self.printed_words(seen.printed, statements)
-        # Long statements match more by chance, as do those that match many other ads.
-        wording = -gain["length"] * caption.new_tensor([math.log(len(set(words(text))) or 1) for text in statements])
-        if len(self.crowd) >= _CROWD.stop:
-            crowding = (self.crowd @ caption.T).topk(_CROWD.stop, 0).values[_CROWD].mean(0)
-            wording = wording + gain["typical"] * caption @ self.typical[:size] - gain["crowding"] * crowding
-            shown, said = seen.whole - self.crowd.mean(0), meaning - self.typical[size:]
-            cues["learned links"] = _LINK_SCALE * shown @ self.links @ said.T
-        cues["wording"] = wording.expand(len(seen.whole), -1)
+        cues = {name: gain[name] * cosine for name, cosine in cosines.items()}
+        cues["printed words"] = self.printed_words(ads.printed, statements)
+        # Long statements match more by chance, as do generic ones, which match many other ads.
+        lengths = said.picture.new_tensor([math.log(len(set(words(text))) or 1) for text in statements])
+        wording = -gain["length"] * lengths
+        if len(self.sample_ads) >= _RUNNERS_UP.stop:
+            generic = (self.sample_ads @ said.picture.T).topk(_RUNNERS_UP.stop, 0).values[_RUNNERS_UP].mean(0)
+            wording = wording + gain["typical"] * said.picture @ self.typical_picture - gain["generic"] * generic
+            shown = ads.embeddings.picture - self.sample_ads.mean(0)
+            cues["learned links"] = _LINK_SCALE * shown @ self.links @ (said.text - self.typical_text).T
+        cues["wording"] = wording.expand(len(ads.printed), -1)
         return {name: cue for name, cue in cues.items() if name not in self.settings.without}
 
     def printed_words(self, printed: Sequence[str], statements: Sequence[str]) -> Tensor:
         return self.gains()["printed words"] * self.tensor(match_printed(printed, statements, self.rarity))
 
-    def search_directions(self, query: str) -> tuple[np.ndarray, np.ndarray]:
-        """What to multiply `embedding` and `printed_embedding` by. The whole ad stands in for its regions."""
-        gain, size = self.gains(), len(self.links)
-        caption, meaning = (
-            self.tensor(embed([query]))[0] for embed in (self.sentences.captions, self.sentences.meanings)
+    def search_directions(self, query: str) -> Vectors:
+        """What to multiply an ad's two embeddings by. The whole ad stands in for its regions."""
+        gain, said = self.gains(), embed(self.embedder, [query]).map(lambda rows: self.tensor(rows)[0])
+        linked = _LINK_SCALE * self.links @ (said.text - self.typical_text)
+        directions = Pair(
+            (gain["whole ad"] + gain["regions"]) * said.picture + linked, gain["printed meaning"] * said.text
         )
-        picture = (gain["whole ad"] + gain["regions"]) * caption + _LINK_SCALE * self.links @ (
-            meaning - self.typical[size:]
-        )
-        return picture.cpu().numpy(), (gain["printed meaning"] * meaning).cpu().numpy()
+        return directions.map(lambda direction: direction.cpu().numpy())
 
     def rarity(self, word: str) -> float:
         """Inverse document frequency among the training ads, leaning on the text encoder's while they are few."""
-        expected = self.facts["word_counts"].get(word, 0) + _PRIOR_ADS * self.sentences.word_frequency(word)
-        return math.log((self.facts["ads"] + _PRIOR_ADS) / expected) / 8
+        expected = self.facts.word_counts.get(word, 0) + _PRIOR_ADS * self.embedder.word_frequency(word)
+        return math.log((self.facts.ads + _PRIOR_ADS) / expected) / 8
 
     def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
         pull = _PULL_TO_START * self.log_gains.square().sum() / 2 + self.links.square().sum()
-        return listwise_loss(scores, own, negative) + pull / self.facts["ads"]
+        return listwise_loss(scores, own, negative) + pull / self.facts.ads
 
     def validation_error(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
         return listwise_loss(scores, own, negative)
 
-    def parameter_groups(self) -> Iterable[dict[str, Any]]:
+    def optimiser(self) -> torch.optim.Optimizer:
         # A large eps makes Adam's steps follow the gradient's size, so that rare links stay near zero.
-        return [{"params": [self.log_gains], "lr": 0.02}, {"params": [self.links], "lr": 0.02, "eps": 1e-2}]
+        groups = [{"params": [self.log_gains]}, {"params": [self.links], "eps": 1e-2}]
+        return torch.optim.Adam(groups, self.settings.learning_rate, fused=True)  # type: ignore[arg-type]

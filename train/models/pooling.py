@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from ..settings import TrainSettings
+from ..settings import PaperSettings
 from .coattention import CoAttention, Hop, Projection
 from .region_products import sum_regions
 
@@ -32,14 +32,10 @@ class Attention(nn.Module):
         return self.project(sum_regions(alpha, regions)), [Hop(alpha, None)]
 
 
-def dataset_for(variant: str) -> str:
-    """The store's dataset that a variant pools."""
-    return {"vse": "pooled", "symbols-only": "pooled", "vse-att": "grid"}.get(variant, "features")
-
-
-def pooling_for(settings: TrainSettings, project: Projection) -> CoAttention | Attention | Average:
-    if settings.variant in ("vse-coatt", "vse-coatt-wt"):
-        return CoAttention(project, settings.hops, settings.variant.endswith("-wt"), settings.suppression)
-    if settings.variant in ("vse-att", "vse-p-att"):
+def pooling_for(settings: PaperSettings, project: Projection) -> CoAttention | Attention | Average:
+    variant = settings.kind
+    if variant.pooling == "co-attention":
+        return CoAttention(project, settings.hops, variant.weighted, settings.suppression)
+    if variant.pooling == "attention":
         return Attention(project)
-    return Average(project, settings.variant != "symbols-only", "symbols" in settings.variant)
+    return Average(project, variant.sees_regions, variant.sees_symbols)

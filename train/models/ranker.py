@@ -1,71 +1,92 @@
-"""What every model offers. B ads, S statements."""
+"""What every model that ranks statements offers. B ads, K symbols, S statements."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...data.codes.coder import SymbolSpace
+from ...data.codes.coder import Coder
 from ...data.device import pick_device
+from ...data.errors import CoattError
+from ...data.store import parts
 from ...data.store.ads import Ads, Rows
 from ...data.store.reader import Store
-from ..heads.coder_fitting import SymbolHead
-from ..settings import TrainSettings
+from ..description import PaperFacts, PlusFacts
+from ..settings import ModelSettings
+from .coattention import Hop
 
 
-class SentenceSource(Protocol):
-    """Pretrained embeddings, which `pipeline` supplies."""
-
-    def captions(self, texts: Sequence[str]) -> np.ndarray: ...
-    def meanings(self, texts: Sequence[str]) -> np.ndarray: ...
-    @property
-    def word_frequency(self) -> Callable[[str], float]: ...
+def total(cues: Mapping[str, Tensor]) -> Tensor:
+    """A score is the sum of its cues."""
+    return torch.stack(list(cues.values())).sum(0)
 
 
-class Ranker(nn.Module):
-    """A model is built from its settings and its `facts`, which are JSON, and then given its tensors."""
+class AdView(NamedTuple):
+    """What a model makes of some ads, before it meets any statement."""
 
-    depends_on = ("detector", "encoder", "text_encoder", "ocr")  # among a store's networks
+    hops: list[Hop]  # its attention
+    cues: Callable[[Sequence[str]], dict[str, Tensor]]  # the named B x S parts of these statements' scores
+
+    def scores(self, statements: Sequence[str]) -> Tensor:
+        return total(self.cues(statements))
+
+
+class Ranker(nn.Module, ABC):
+    """It is built from its settings, its facts and a coder, and is then trained or given its tensors."""
+
+    facts: PlusFacts | PaperFacts
     batch_by_topic = False
 
-    def __init__(self, settings: TrainSettings, facts: dict[str, Any], sentences: SentenceSource) -> None:
+    def __init__(self, settings: ModelSettings, coder: Coder) -> None:
         super().__init__()
-        self.settings, self.facts, self.sentences = settings, facts, sentences
-        self.device = pick_device()
-        self.symbols = SymbolHead(facts["symbols"], *facts["symbol_sizes"])
+        self.settings, self.coder, self.device = settings, coder, pick_device()
+        # By row of the store, while it is trained. In each step, numpy's threads would stall torch's.
+        self.training_symbol_scores: dict[int, np.ndarray] = {}
 
-    @classmethod
-    def for_training(
-        cls, settings: TrainSettings, store: Store, rows: np.ndarray, sentences: SentenceSource
-    ) -> "Ranker":
-        """A new model, whose vocabulary and statistics come from `rows` alone."""
-        raise NotImplementedError
+    @abstractmethod
+    def view(self, ads: Ads, rows: Rows) -> AdView: ...
 
-    @staticmethod
-    def symbol_facts(space: SymbolSpace) -> dict[str, Any]:
-        return {"symbols": list(space.names), "symbol_sizes": [space.picture_size, space.directions.shape[1]]}
+    @abstractmethod
+    def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor: ...
 
-    def look(self, ads: Ads, rows: Rows) -> Any:
-        """What `cues` needs to know of the ads. Its `hops` hold the attention."""
-        raise NotImplementedError
+    @abstractmethod
+    def validation_error(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor: ...
 
-    def cues(self, seen: Any, statements: Sequence[str]) -> dict[str, Tensor]:
-        """B x S parts, which add up to the score."""
-        raise NotImplementedError
+    @abstractmethod
+    def optimiser(self) -> torch.optim.Optimizer: ...
 
-    def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
-        raise NotImplementedError
+    @property
+    def parts(self) -> list[str]:
+        """Those of a store that it reads."""
+        return parts.parts_in([self.settings.kind.array, "embedding", "printed_embedding", "printed_text"])
 
-    def validation_error(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def parameter_groups(self) -> Iterable[dict[str, Any]]:
-        raise NotImplementedError
+    def ready(self) -> Self:
+        """On its device, and in float32 whatever torch's default is."""
+        return self.to(self.device.place, torch.float32).eval()
 
     def forward(self, ads: Ads, rows: Rows, statements: Sequence[str]) -> Tensor:
-        return torch.stack(list(self.cues(self.look(ads, rows), statements).values())).sum(0)
+        return self.view(ads, rows).scores(statements)
 
-    def tensor(self, array: np.ndarray, dtype: torch.dtype = torch.float32) -> Tensor:
-        return torch.from_numpy(array).to(self.device.place).to(dtype)
+    def remember_symbol_scores(self, store: Store, rows: np.ndarray) -> None:
+        self.training_symbol_scores = dict(zip(rows.tolist(), self._symbol_scores(store, rows), strict=True))
+
+    def symbol_scores(self, ads: Ads, rows: Rows) -> Tensor:
+        """The paper's p, B x K."""
+        remembered = self.training_symbol_scores
+        return self.tensor(
+            np.stack([remembered[row] for row in rows]) if remembered else self._symbol_scores(ads, rows)
+        )
+
+    def _symbol_scores(self, ads: Ads, rows: Rows) -> np.ndarray:
+        source = self.settings.symbols_from
+        if source != "annotators":
+            return (self.coder if source == "classifier" else self.coder.zero_shot).score_rows(ads, rows)
+        if not isinstance(ads, Store):
+            raise CoattError("This model reads the annotators' symbols, which an image file lacks. Use another model.")
+        return ads.annotations.marks([ads.ids[row] for row in rows], self.coder.names)
+
+    def tensor(self, array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(self.device.place).float()

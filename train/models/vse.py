@@ -1,23 +1,24 @@
 """The paper's visual-semantic embedding. Its variants differ only in how they pool an ad."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from ...data.codes.coder import Coder
 from ...data.errors import CoattError
 from ...data.labels.statements import words
 from ...data.store.ads import Ads, Rows
 from ...data.store.reader import Store
-from ..settings import TrainSettings
-from .coattention import Hop, Projection
+from ..description import PaperFacts
+from ..settings import PaperSettings
+from .coattention import Projection
 from .losses import expected_rank, hinge_loss
-from .pooling import dataset_for, pooling_for
-from .ranker import Ranker, SentenceSource
+from .pooling import pooling_for
+from .ranker import AdView, Ranker
 
 _UNKNOWN = 0
 _MAX_WORDS = 48
@@ -26,11 +27,6 @@ _STATISTICS_ADS = 256
 _LSTM_CHUNK = 64
 _LONGEST = 12  # statements, which get a chunk of their own since they are far longer than the rest
 _ADS_IN_CACHE = 8
-
-
-class SeenAds(NamedTuple):
-    vectors: Tensor
-    hops: list[Hop]
 
 
 class SentenceLSTM(nn.Module):
@@ -69,36 +65,32 @@ class SentenceLSTM(nn.Module):
 
 
 class Vse(Ranker):
+    settings: PaperSettings
+    facts: PaperFacts
     symbol_vectors: Tensor
 
-    def __init__(self, settings: TrainSettings, facts: dict[str, Any], sentences: SentenceSource) -> None:
-        super().__init__(settings, facts, sentences)
-        self.dataset = dataset_for(settings.variant)
-        self.pool = pooling_for(settings, Projection(facts["feature_size"], facts["symbol_size"]))
-        self.to_joint = nn.Sequential(
-            nn.Dropout(settings.dropout), nn.Linear(facts["symbol_size"], settings.joint_size)
-        )
-        self.read = SentenceLSTM(facts["vocabulary"], facts["word_size"], settings.joint_size, settings.dropout)
-        self.register_buffer("symbol_vectors", torch.zeros(len(facts["symbols"]), facts["symbol_size"]))
+    def __init__(self, settings: PaperSettings, facts: PaperFacts, coder: Coder) -> None:
+        super().__init__(settings, coder)
+        self.facts = facts
+        self.pool = pooling_for(settings, Projection(facts.feature_size, facts.symbol_size))
+        self.to_joint = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(facts.symbol_size, settings.joint_size))
+        self.read = SentenceLSTM(facts.vocabulary, facts.word_size, settings.joint_size, settings.dropout)
+        self.register_buffer("symbol_vectors", torch.zeros(len(coder.names), facts.symbol_size))
 
     @classmethod
-    def for_training(cls, settings: TrainSettings, store: Store, rows: np.ndarray, sentences: SentenceSource) -> "Vse":
-        dataset, table = dataset_for(settings.variant), store.word_vectors
-        _require(dataset, store)
+    def for_training(cls, settings: PaperSettings, store: Store, rows: np.ndarray, coder: Coder) -> "Vse":
+        array, table = settings.kind.array, store.word_vectors
+        _require_array(settings, store)
         pretrained = {word: row for row, word in enumerate(table.words)} if table else {}
         counts = Counter(
             word for row in rows for text in store.annotations.statements[store.ids[row]] for word in words(text)
         )
         # A word that is seen once, and has no vector, trains the unknown word instead.
         vocabulary = [word for word, count in counts.most_common(_MAX_VOCABULARY) if count > 1 or word in pretrained]
-        facts = cls.symbol_facts(store.symbols) | {
-            "vocabulary": vocabulary,
-            "feature_size": store.shape(dataset)[-1],
-            "symbol_size": store.shape("symbol_vectors")[0],
-            "word_size": table.vectors.shape[1] if table else settings.joint_size,
-        }
-        model = cls(settings, facts, sentences)
-        sample = torch.from_numpy(store.read(dataset, rows[:: -(-len(rows) // _STATISTICS_ADS)])).float().flatten(0, -2)
+        word_size = table.vectors.shape[1] if table else settings.joint_size
+        facts = PaperFacts(vocabulary, store.shape(array)[-1], store.shape("symbol_vectors")[0], word_size)
+        model = cls(settings, facts, coder).float()
+        sample = torch.from_numpy(store.read(array, rows[:: -(-len(rows) // _STATISTICS_ADS)])).float().flatten(0, -2)
         with torch.no_grad():
             model.symbol_vectors.copy_(torch.tensor(store.whole("symbol_vectors")))
             model.pool.project.mean.copy_(sample.mean(0))
@@ -108,25 +100,28 @@ class Vse(Ranker):
                 model.read.words.weight[[model.read.token[word] for word in known]] = vectors
         return model
 
-    def look(self, ads: Ads, rows: Rows) -> SeenAds:
+    def view(self, ads: Ads, rows: Rows) -> AdView:
+        fused, hops = self.pool(self._regions(ads, rows), self.symbol_vectors, self.symbol_scores(ads, rows))
+        vectors = F.normalize(self.to_joint(fused))
+
+        def cues(statements: Sequence[str]) -> dict[str, Tensor]:
+            return {"joint embedding": vectors @ F.normalize(self.read(statements, self.device.dtype)).T}
+
+        return AdView(hops, cues)
+
+    def _regions(self, ads: Ads, rows: Rows) -> Tensor:
+        """Ads x regions x values."""
         if isinstance(ads, Store):
-            _require(self.dataset, ads)
-        p = self.tensor(self.symbols.given(ads, rows, self.settings.symbol_source))
+            _require_array(self.settings, ads)
+        array = self.settings.kind.array
         # Half precision halves the memory traffic that bounds pooling; float16 would lose small gradients.
         dtype = torch.bfloat16 if self.device.dtype == torch.bfloat16 else torch.float32
-        regions = torch.empty(
-            len(rows), *ads.read(self.dataset, rows[:1]).shape[1:], dtype=dtype, device=self.device.place
-        )
+        regions = torch.empty(len(rows), *ads.read(array, rows[:1]).shape[1:], dtype=dtype, device=self.device.place)
         for start in range(0, len(rows), _ADS_IN_CACHE):
-            part = slice(start, start + _ADS_IN_CACHE)
-            regions[part] = self.tensor(
-                ads.read(self.dataset, rows[part])
-            )  # torch is slow from one half type to the other
-        fused, hops = self.pool(regions.view(len(rows), -1, regions.shape[-1]), self.symbol_vectors, p)
-        return SeenAds(F.normalize(self.to_joint(fused)), hops)
-
-    def cues(self, seen: SeenAds, statements: Sequence[str]) -> dict[str, Tensor]:
-        return {"joint embedding": seen.vectors @ F.normalize(self.read(statements, self.device.dtype)).T}
+            some = slice(start, start + _ADS_IN_CACHE)
+            # By way of float32, since torch is slow from one half type to the other.
+            regions[some] = self.tensor(ads.read(array, rows[some]))
+        return regions.view(len(rows), -1, regions.shape[-1])
 
     def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
         return hinge_loss(scores, own, negative, self.settings.margin)
@@ -134,10 +129,13 @@ class Vse(Ranker):
     def validation_error(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
         return expected_rank(scores, own, negative)
 
-    def parameter_groups(self) -> Iterable[dict[str, Any]]:
-        return [{"params": list(self.parameters()), "lr": self.settings.learning_rate}]
+    def optimiser(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), self.settings.learning_rate, fused=True)
 
 
-def _require(dataset: str, store: Store) -> None:
-    if dataset not in store:
-        raise CoattError(f"VSE-Att needs the feature grid, which {store.path} lacks. Extract with --grid.")
+def _require_array(settings: PaperSettings, store: Store) -> None:
+    if settings.kind.array not in store:
+        raise CoattError(
+            f"{settings.title} needs the feature grid, which {store.name} lacks. "
+            f"Add it with extract-features --out {store.name} --grid."
+        )

@@ -12,6 +12,7 @@ import torch
 
 from benchmarks import synthetic
 from coatt.data.files import sole_writer
+from coatt.data.store import reader
 from coatt.pipeline import AdDataset, CoattError, Store
 
 from ... import tiny_networks
@@ -64,7 +65,7 @@ def test_the_text_side_is_refreshed_without_the_images(ads, extract):
     assert counts(result) == (0, 3)
     assert (result["with_statements"], result["without_annotations"], result["annotations_without_image"]) == (1, 2, 1)
     store = Store("feats.h5")
-    assert store.symbols.names == ["luxury", "danger"] and store.whole("symbol_vectors").tolist() == [[1, 0], [0, 2]]
+    assert store.coder.names == ["luxury", "danger"] and store.whole("symbol_vectors").tolist() == [[1, 0], [0, 2]]
     assert store.whole("symbol_scores")[0, 1] == pytest.approx(danger, abs=1e-4)
     assert answer(*extract(ads))["with_statements"] == 1  # annotations outlive a run that does not name them
 
@@ -230,3 +231,15 @@ def test_an_open_store_reads_on_after_pruning(ads, extract):
     np.testing.assert_array_equal(store.read("features", [2, 1]), expected[[2, 1]])
     with pytest.raises(CoattError, match="pruned since"):
         store.read("features", [0])
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_workers_verify_each_shard_once_in_all_epochs(many_shards, monkeypatch):
+    def note(path):
+        with open("verified.txt", "a") as stream:
+            stream.write(f"{path.name}\n")
+
+    monkeypatch.setattr(reader, "verify_shard", note)
+    loader = torch.utils.data.DataLoader(AdDataset("many.h5"), 50, num_workers=2, multiprocessing_context="fork")
+    assert sum(len(batch["id"]) for _ in range(3) for batch in loader) == 900
+    assert len(Path("verified.txt").read_text().split()) == 300

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from coatt.pipeline import CoattError, Store
-from coatt.train.checkpoint import _sealed
+from coatt.train.description import sealed
 
 from ...conftest import refusal, run
 from ...stores import reseal
@@ -66,7 +66,7 @@ def test_a_model_cannot_name_weights_outside_its_folder(model, feats):
     shutil.copytree(model, "theirs")
     description = json.loads(Path("theirs/model.json").read_text())
     Path("theirs", description["weights"]).rename(description["weights"])
-    Path("theirs/model.json").write_text(json.dumps(_sealed(description | {"weights": f"../{description['weights']}"})))
+    Path("theirs/model.json").write_text(json.dumps(sealed(description | {"weights": f"../{description['weights']}"})))
     assert "model.json is damaged" in refusal("coatt", "symbols", "--feats", feats, "--model", "theirs")
     run("train-coatt", "--feats", feats, "--out", "theirs", "--epochs", 1)
     assert Path(description["weights"]).exists()

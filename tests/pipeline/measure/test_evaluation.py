@@ -4,18 +4,29 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 from coatt.data.labels.annotations import Annotations
-from coatt.data.labels.candidates import PROTOCOLS, NegativePool
-from coatt.data.labels.splits import buckets, python2_hash, split
+from coatt.data.labels.candidates import PROTOCOLS, Candidates, NegativePool
+from coatt.data.labels.splits import buckets, folds_of_testing, python2_hash, split
+from coatt.data.labels.statements import identity
 from coatt.data.pictures.lookalikes import first_lookalikes, look_hash
-from coatt.pipeline.measure import reproduction
-from coatt.train.metrics import chance_figures, mean_average_precision, rank_figures, share_interval, true_ranks
+from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
+from coatt.pipeline import Store, TrainSettings, evaluate, train
+from coatt.pipeline.measure.ranks import BLIND, ENCODER, SHUFFLED, RankResults
+from coatt.train.metrics import (
+    chance_figures,
+    mean_average_precision,
+    paired_figures,
+    rank_figures,
+    share_interval,
+    true_ranks,
+)
+from coatt.train.models.ranker import AdView
 
 from ...conftest import answer, refusal, run
 
@@ -33,10 +44,10 @@ def test_the_best_rank_counts_ties_against_the_model(pairs):
 
 def test_chance_is_the_mean_over_every_order():
     true = np.arange(5) < 2
-    every = rank_figures([true_ranks(np.array(order), true) for order in itertools.permutations(range(5))])
-    for name, figure in list(chance_figures([true]).items())[1:]:
+    every = rank_figures({order: true_ranks(np.array(order), true) for order in itertools.permutations(range(5))})
+    for name, figure in list(chance_figures([(5, 2)]).items())[1:]:
         assert figure["value"] == pytest.approx(every[name]["value"])
-    assert chance_figures([np.arange(50) < 3])["mean_rank"]["value"] == 12.75
+    assert chance_figures([(50, 3)])["mean_rank"]["value"] == 12.75
 
 
 def test_figures_worked_out_on_paper():
@@ -53,6 +64,7 @@ def test_the_splits_follow_advise():
     rows = np.arange(10)
     assert [part.tolist() for part in split(rows, rows, 0)] == [[0, 1, 2, 3, 4, 5], [6, 7], [8, 9]]
     assert sorted(row for fold in range(5) for row in split(rows, rows, fold).test) == rows.tolist()
+    assert all(row in split(rows, rows, fold).test for row, fold in enumerate(folds_of_testing(rows)))
 
 
 def test_lookalikes_follow_the_lowest_id():
@@ -63,7 +75,7 @@ def test_lookalikes_follow_the_lowest_id():
     first.resize((250, 250)).save("copy.jpg", quality=40)
     hashes = np.stack([look_hash(image) for image in (first, other, Image.open("copy.jpg"), other)])
     assert first_lookalikes(hashes).tolist() == [0, 1, 0, 1]
-    assert buckets(["a", "b", "c", "d"], hashes).tolist() == [python2_hash(ad) % 10 for ad in "abab"]
+    assert buckets(["a", "b", "c", "d"], first_lookalikes(hashes)).tolist() == [python2_hash(ad) % 10 for ad in "abab"]
 
 
 def test_negatives_are_distinct_never_true_and_never_trained_on():
@@ -103,7 +115,9 @@ def test_five_folds_score_every_ad_and_the_files_agree_with_the_figures(feats):
 
 
 def test_a_model_is_not_judged_on_its_own_ads_under_any_name(model, feats, sample, extract):
-    assert "seen every ad" in refusal("coatt", "evaluate", "--feats", feats, "--model", model)
+    assert "60 are left out because the model learned" in refusal(
+        "coatt", "evaluate", "--feats", feats, "--model", model
+    )
     run("coatt", "sample", "--out", "new", "--count", 4, "--seed", 7)
     for path in Path("new").glob("*.jpg"):
         path.rename(f"new/new-{path.name}")
@@ -127,15 +141,85 @@ def test_a_model_is_not_judged_on_its_own_ads_under_any_name(model, feats, sampl
     assert judged and all(ad.startswith("new-") for ad in judged)
 
 
-def test_reproduce_writes_the_table_and_resumes(feats, monkeypatch):
-    words = ("coatt", "reproduce", "--feats", feats, "--epochs", 1)
-    run(*words, "--row", "vse", "--fold", 2)
-    assert not Path("reproduction/table.md").exists()
-    trained, fit = [], reproduction.fit
-    monkeypatch.setattr(reproduction, "fit", lambda *arguments: trained.append(1) or fit(*arguments))
-    printed = run(*words).stdout
-    assert len(trained) == 12 * 5 - 1 and run(*words).stdout == printed and len(trained) == 59
-    table = pd.read_csv("reproduction/table.csv").set_index(["lists", "model"])
-    assert len(table) == 2 * 15 and table.difference.notna().sum() == 2 * 13
-    assert table.mean_rank["challenge", "Chance"] == 4 and table.paper["paper", "VSE-CoAtt-2"] == 6.58
-    assert Image.open("reproduction/table.png").width > 800
+def negatives(candidates):
+    return {identity(text) for statements, true in candidates.values() for text in statements if text not in true}
+
+
+@pytest.fixture
+def distinct_statements():
+    """Each ad has statements of its own, and ads with no image give enough negatives."""
+    rows = (f"synthetic-{ad:03}.jpg,I should buy {ad} because of {why}\n" for ad in range(80) for why in "abc")
+    Path("said.csv").write_text("image,statement\n" + "".join(rows))
+    return {"annotations": "said.csv", "protocol": "challenge"}
+
+
+def test_no_drawn_negative_is_a_statement_that_the_folds_model_learned_from(feats, distinct_statements):
+    done = evaluate(feats, folds=1, settings=TrainSettings(epochs=1), **distinct_statements)
+    tested = {int(ad[10:13]) for ad in done.candidates}
+    owners = {int(text.split()[3]) for text in negatives(done.candidates)}
+    assert owners & tested and owners <= tested | set(range(60, 80)) and done.figures["negatives_trained_on"] == 0
+    assert done.figures["left_out"] == {"they are in other folds": 60 - len(tested)}
+
+
+def test_every_model_meets_the_same_lists(feats, distinct_statements):
+    untrained = evaluate(feats, **distinct_statements).candidates
+    for seed in (1, 2):
+        train(feats, f"{seed}", TrainSettings(seed=seed, epochs=1, max_ads=16), annotations="said.csv")
+    saved = [evaluate(feats, model=f"{seed}", **distinct_statements) for seed in (1, 2)]
+    by_fold = evaluate(feats, folds=5, settings=TrainSettings("vse", epochs=1, max_ads=12), **distinct_statements)
+    for done in (*saved, by_fold):
+        assert len(done.candidates) > 30 and done.candidates == {ad: untrained[ad] for ad in done.candidates}
+    assert saved[0].figures["negatives_trained_on"] > 0 and saved[0].figures["seen_ads_left_out"] >= 16
+    assert evaluate(feats, settings=TrainSettings(seed=1), **distinct_statements).candidates != untrained
+
+
+def test_every_ad_that_is_left_out_is_counted_with_its_reason(feats):
+    """Most statements repeat across the folds, which leaves few negatives."""
+    rows = (f"synthetic-{ad:03}.jpg,{f'Rare {ad}' if ad < 2 else f'Common {ad % 2}'}\n" for ad in range(60))
+    Path("said.csv").write_text("image,statement\n" + "".join(rows))
+    words = ("coatt", "evaluate", "--feats", feats, "--annotations", "said.csv", "--folds", 5, "--epochs", 1)
+    figures = answer(*words)
+    ranked, ((reason, count),) = figures["ranking"]["model"]["ads"], figures["left_out"].items()
+    assert ranked + count == 60 and count and "repeat" in reason and figures["short_lists"] == ranked
+    assert all(line in run(*words).stdout for line in (f"{count} ads are left out", f"{ranked} lists are shorter"))
+
+
+def test_the_papers_subset_is_the_ads_with_any_symbol_label(feats, sample):
+    Path("labels").mkdir()
+    shutil.copy(sample / "statements.csv", "labels")
+    labels = {f"synthetic-{ad:03}.jpg": [[0, 0, 9, 9, "danger" if ad < 10 else "in no cluster"]] for ad in range(25)}
+    Path("labels/Symbols.json").write_text(json.dumps(labels | {"synthetic-030.jpg": []}))
+    figures = answer("coatt", "evaluate", "--feats", feats, "--annotations", "labels", "--only-with-symbols")
+    assert figures["ranking"]["model"]["ads"] == 25 and figures["left_out"] == {"they have no annotated symbol": 35}
+
+
+class KnowsItsAd:
+    """In place of a ranker: a statement scores 1 for the ad whose id it is."""
+
+    def view(self, ads, rows):
+        ids = np.array([ads.ids[row] for row in rows])
+        return AdView([], lambda statements: {"own": torch.from_numpy(ids[:, None] == np.array(statements)).float()})
+
+
+def test_the_controls_cannot_know_the_answer(feats):
+    store = Store(feats)
+    results = RankResults(store, None, (SHUFFLED, BLIND))
+    results.add(KnowsItsAd(), {ad: Candidates(store.ids[:10], [ad]) for ad in store.ids[:10]})
+    top1 = {name: figures["top1"]["value"] for name, figures in results.figures().items()}
+    assert top1 == {"model": 1, SHUFFLED: 0, BLIND: 0, "chance": pytest.approx(0.1)}
+
+
+def test_the_encoder_alone_is_the_cosine_of_the_two_embeddings(feats):
+    store, texts = Store(feats), ["Buy a car", "Rest"]
+    embedder = SentenceEmbedder(store.networks)
+    results = RankResults(store, embedder, (ENCODER,))
+    results.add(KnowsItsAd(), {store.ids[3]: Candidates(texts)})
+    expected = embedder.in_picture_space(texts) @ store.read("embedding", [3])[0].astype(float)
+    np.testing.assert_allclose(results.scores[ENCODER][store.ids[3]], expected, atol=1e-5)
+
+
+def test_a_paired_interval_worked_out_on_paper():
+    first, second = ({ad: np.array([rank]) for ad, rank in enumerate(ranks)} for ranks in ([1, 1, 2, 9], [1, 2, 4]))
+    figures = paired_figures(first, second)
+    assert figures["ads"] == 3 and figures["top1"]["value"] == pytest.approx(1 / 3)
+    assert figures["mean_rank"] == pytest.approx({"value": -1, "low": -2.132, "high": 0.132}, abs=1e-3)

@@ -1,5 +1,6 @@
 import re
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -16,11 +17,16 @@ QUIET = ["--disable-quic", "--disable-background-networking", "--disable-compone
 
 
 @pytest.fixture(scope="module")
-def served(feats, model):
+def served(feats, model, sample):
     command = [Path(sys.executable).with_name("coatt"), "serve", "--feats", feats, "--model", model]
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command += ["--port", str(port), "--images", sample]
     with subprocess.Popen(command, cwd=feats.parent, stderr=subprocess.PIPE, text=True) as server:
         try:
             address = next(found[0] for line in server.stderr if (found := re.search(r"http://127\S+", line)))
+            assert address.endswith(f":{port}/")
             yield address, psutil.Process(server.pid)
         finally:
             server.terminate()

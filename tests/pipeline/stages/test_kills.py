@@ -15,7 +15,7 @@ from coatt.extract.jobs import shard_job
 from coatt.pipeline import Store
 from coatt.train import loop
 
-from ...conftest import invoke, run
+from ...conftest import answer, invoke, run
 from ...stores import assert_same_store
 
 KILLS = [6, pytest.param(50, marks=pytest.mark.slow)]
@@ -124,4 +124,6 @@ def test_a_killed_training_goes_on_to_the_clean_result(feats, model, variant, co
         run("coatt", "inspect", "model", "--verify")
         resumed += "Going on from" in run(*words).stderr
         assert Path("model/model.json").read_text() == clean
+        (kept,) = Path("model/earlier").iterdir()
+        assert answer("coatt", "inspect", kept) == answer("coatt", "inspect", model)
     assert resumed

@@ -152,6 +152,8 @@ def test_a_new_part_or_network_costs_only_what_it_changes(ads, extract, monkeypa
     assert rerun("--encoder", "other", "--switch")["computed"] == {"embedding": 3, "region embeddings": 3}
     run(*extract(ads, "fresh.h5", "--encoder", "other", "--grid"))
     assert_same_store("feats.h5", "fresh.h5")
+    tiny_networks.bert(Path("words"), seed=1)
+    assert rerun("--text-encoder", "words", "--switch")["computed"] == {"printed embedding": 3}
     monkeypatch.setattr(presets, "DETR_PIXELS", 200 * 200)
     assert rerun()["computed"].keys() == {"regions", "grid", "region embeddings"}
 

@@ -1,0 +1,67 @@
+"""The one way in which a command prints or saves its result."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Union
+
+import click
+
+from ... import pipeline
+from ...data.files import publish
+from .shell import plain
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SHOWN_CHARACTERS = 70
+Content = Union["pd.DataFrame", Mapping[str, object]]  # a mapping is saved as JSON
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Iterable[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Result:
+    text: Iterable[str | Table]  # for people, line by line
+    json: Callable[[], object] = dict  # for programs; made only if it is asked for
+    files: Mapping[Path, Content] = field(default_factory=dict)
+
+
+def deliver(result: Result, as_json: bool = False) -> None:
+    """The files' names have been through `require_destinations`, before the work began."""
+    for path, content in result.files.items():
+        _save(content, path)
+    if as_json:
+        click.echo(json.dumps(result.json(), allow_nan=False))
+        return
+    for item in result.text:
+        click.echo(_aligned(item) if isinstance(item, Table) else plain(item))
+
+
+def frame_result(frame: "pd.DataFrame", as_json: Callable[[], object], out: Path | None) -> Result:
+    """Saved in `out`, or else printed."""
+    if out:
+        return Result([], as_json, {out: frame})
+    if "printed_text" in frame:
+        frame = frame.assign(printed_text=frame.printed_text.str.slice(0, _SHOWN_CHARACTERS))
+    return Result([Table(frame.columns, frame.itertuples(index=False))], as_json)
+
+
+def _save(content: Content, path: Path) -> None:
+    if isinstance(content, Mapping):
+        publish(path, json.dumps(content))
+        click.echo(plain(f"Saved {path}."), err=True)
+    else:
+        pipeline.save_table(content, path)
+        click.echo(plain(f"Saved {len(content)} rows in {path}."), err=True)
+
+
+def _aligned(table: Table) -> str:
+    rows = ([f"{value:.3f}" if isinstance(value, float) else plain(value) for value in row] for row in table.rows)
+    cells = [list(map(plain, table.header)), *rows]
+    widths = [max(len(row[at]) for row in cells) for at in range(len(table.header))]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)

@@ -1,0 +1,76 @@
+"""The candidate lists of an evaluation. They never depend on the model, so any two results can be paired."""
+
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ...data.errors import CoattError
+from ...data.labels.candidates import PROTOCOLS, Candidates, NegativePool, read_candidates
+from ...data.labels.splits import FOLDS, folds_of_testing
+from ...data.labels.statements import identity
+from ...train.folds import Folds
+
+
+class ListSource:
+    """Those of a file, or those that a protocol draws.
+
+    Drawn negatives are never statements of the stored ads outside the ad's own test fold, since a
+    model of that fold trains on those. With `any_negatives`, for models that are not trained by fold,
+    they may be where the list would otherwise fall short of the protocol.
+    """
+
+    def __init__(
+        self, folds: Folds, candidates: Path | None, protocol: str, seed: int, any_negatives: bool = False
+    ) -> None:
+        if protocol not in PROTOCOLS:
+            raise CoattError(f"There is no protocol {protocol!r}. Choose from {', '.join(PROTOCOLS)}.")
+        self.store, self.protocol, self.seed, self.any_negatives = folds.store, PROTOCOLS[protocol], seed, any_negatives
+        self.given, self.spelling = read_candidates(candidates, self.store.matcher()) if candidates else ({}, {})
+        self.name = candidates.stem if candidates else protocol
+        self.filled: set[str] = set()  # ads whose topic had too few statements, or who have no topic
+        self.short: set[str] = set()  # ads for which all topics together had too few
+        self._fold = folds_of_testing(folds.buckets)
+        self._pool = lru_cache(FOLDS)(self._new_pool)
+
+    def lists(self, rows: np.ndarray) -> dict[str, Candidates]:
+        """For each of the ads that has one."""
+        if self.given:
+            return {ad: self.given[ad] for ad, _ in self._ads(rows) if ad in self.given}
+        drawn = {ad: self._draw(ad, fold) for ad, fold in self._ads(rows) if ad in self.store.annotations.statements}
+        return {ad: found for ad, found in drawn.items() if found}
+
+    def swapped_reasons(self, ids: list[str]) -> dict[str, Candidates]:
+        lists = {}
+        for ad, fold in self._ads(np.array([self.store.row_of[ad] for ad in ids], int)):
+            found = self._pool(fold).swap_reasons(ad, self.seed)
+            if found := found or (self._whole_pool.swap_reasons(ad, self.seed) if self.any_negatives else None):
+                lists[ad] = found
+        return lists
+
+    def _ads(self, rows: np.ndarray) -> Iterator[tuple[str, int]]:
+        return ((self.store.ids[row], int(self._fold[row])) for row in rows)
+
+    def _draw(self, ad: str, fold: int) -> Candidates | None:
+        found, as_stated = self._pool(fold).draw(ad, self.protocol, self.seed)
+        if self.any_negatives and not as_stated:
+            other, other_as_stated = self._whole_pool.draw(ad, self.protocol, self.seed)
+            if other_as_stated or len(other.statements) > len(found.statements):
+                found, as_stated = other, other_as_stated
+        if not (negatives := len(found.statements) - len(found.true or ())):
+            return None
+        if negatives < self.protocol.negatives:
+            self.short.add(ad)
+        elif not as_stated:
+            self.filled.add(ad)
+        return found
+
+    def _new_pool(self, fold: int) -> NegativePool:
+        said = self.store.annotations.statements
+        others = (self.store.ids[row] for row in np.flatnonzero(self._fold != fold))
+        return NegativePool(self.store.annotations, {identity(text) for ad in others for text in said.get(ad, ())})
+
+    @cached_property
+    def _whole_pool(self) -> NegativePool:
+        return NegativePool(self.store.annotations, set())

@@ -1,0 +1,106 @@
+"""The one check before any result is saved: no input is replaced, nor a file of another kind."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ...data import tables
+from ...data.errors import CoattError
+from ...data.labels.pitt import is_pitt_file
+from ...data.pictures import finding
+from ...data.text_files import read_json
+
+_RESULT_COLUMNS = {"image", "rank", "score", "statement", "symbol", "printed_text"}
+_NOT_FOR_JSON = {".h5", ".hdf5", ".html", ".htm", ".parquet", ".safetensors", *tables.SUFFIXES, *finding.SUFFIXES}
+
+
+class Kind(NamedTuple):
+    """A kind of file that we write."""
+
+    title: str
+    suffixes: tuple[str, ...]
+    is_one: Callable[[Path], bool]  # tells an existing file of this kind
+
+
+def require_destination(path: Path, kind: Kind, inputs: Iterable[Path | str | None] = ()) -> None:
+    """Call it before the work starts, so that a refusal costs nothing."""
+    suffix = path.suffix.lower()
+    if suffix in _NOT_FOR_JSON if kind.suffixes == (".json",) else suffix not in kind.suffixes:
+        raise CoattError(f"Cannot save {kind.title} as {path}. End its name in {' or '.join(kind.suffixes)}.")
+    if path.exists():
+        if any(given and os.path.exists(given) and path.samefile(given) for given in inputs):
+            raise CoattError(f"{path} is one of this command's inputs. Save {kind.title} under another name.")
+        if not path.is_file() or (path.stat().st_size and not _is_of_kind(path, kind)):
+            raise CoattError(f"{path} exists, and does not hold {kind.title} that coatt wrote. Choose another name.")
+    folder = next(folder for folder in path.absolute().parents if folder.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise CoattError(f"Cannot write {path}, since {folder} is not a folder that you can write to.")
+
+
+def require_destinations(wanted: Sequence[tuple[Path, Kind]], inputs: Sequence[Path | str | None] = ()) -> None:
+    for at, (path, kind) in enumerate(wanted):
+        if any(path.resolve() == other.resolve() for other, _ in wanted[:at]):
+            raise CoattError(f"Two results would be saved as {path}. Give each its own name.")
+        if kind is CANDIDATE_LISTS and is_pitt_file(path.name):
+            raise CoattError(
+                f"{path} is the name of one of Pitt's label files, and would be read as one. Choose another."
+            )
+        require_destination(path, kind, inputs)
+
+
+def _is_of_kind(path: Path, kind: Kind) -> bool:
+    try:
+        return kind.is_one(path)
+    except (CoattError, ValueError):  # not even readable as one
+        return False
+
+
+def columns_of(path: Path) -> list[str]:
+    """Of a CSV or Parquet file."""
+    if path.suffix.lower() == ".parquet":
+        from pyarrow import parquet
+
+        return list(parquet.read_schema(path).names)
+    with path.open(encoding="utf-8-sig") as stream:
+        return stream.readline(2**16).strip().split(",")
+
+
+def _starts_with(mark: bytes, within: int) -> Callable[[Path], bool]:
+    def is_one(path: Path) -> bool:
+        with path.open("rb") as stream:
+            return mark in stream.read(within)
+
+    return is_one
+
+
+def _json_by_ad(is_entry: Callable[[object], bool]) -> Callable[[Path], bool]:
+    return lambda path: isinstance(found := read_json(path), dict) and all(map(is_entry, found.values()))
+
+
+def _all_are(values: object, container: type, kind: type) -> bool:
+    items = values.values() if isinstance(values, dict) else values
+    return (
+        isinstance(values, container) and isinstance(items, Iterable) and all(isinstance(item, kind) for item in items)
+    )
+
+
+def _is_candidate_list(entry: object) -> bool:
+    with_answers = isinstance(entry, list) and len(entry) == 2 and all(_all_are(part, list, str) for part in entry)
+    return with_answers or _all_are(entry, list, str)
+
+
+RESULT_TABLE = Kind(
+    "a table of results",
+    (".csv", ".parquet"),
+    lambda path: {"image", "score"} <= set(columns_of(path)) <= _RESULT_COLUMNS,
+)
+REPORT = Kind("a report", (".html", ".htm"), _starts_with(b".coatt {", 1024))
+PLOT = Kind("a plot", (".png",), lambda path: finding.was_drawn_by(path, "Matplotlib"))
+PAPER_TABLE = Kind("the paper's table", (".md",), _starts_with(b"### Lists: ", 16))
+PAPER_TABLE_DATA = Kind("the paper's table", (".csv",), lambda path: columns_of(path)[:2] == ["lists", "model"])
+FIGURES = Kind("an evaluation's figures", (".json",), _starts_with(b'{"variant": ', 16))
+STATEMENT_SCORES = Kind("statements' scores", (".json",), _json_by_ad(lambda entry: _all_are(entry, list, float)))
+SYMBOL_SCORES = Kind("symbols' scores", (".json",), _json_by_ad(lambda entry: _all_are(entry, dict, float)))
+CANDIDATE_LISTS = Kind("candidate lists", (".json",), _json_by_ad(_is_candidate_list))
+INPUT_LIST = Kind("a list of inputs", (".txt",), _starts_with(b"# Inputs", 16))

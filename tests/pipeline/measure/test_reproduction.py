@@ -1,0 +1,53 @@
+import json
+from pathlib import Path
+
+import pandas as pd
+from PIL import Image
+
+from coatt.data.store import parts
+from coatt.pipeline import Store
+
+from ...conftest import answer, refusal, rerun, run
+
+
+def test_reproduce_writes_the_table_and_resumes(feats, trained):
+    words = ("coatt", "reproduce", "--feats", feats, "--epochs", 1)
+    run(*words, "--row", "vse", "--fold", 2)
+    assert not Path("reproduction/table.md").exists() and len(trained) == 1
+    printed = run(*words).stdout
+    assert len(trained) == 12 * 5 and run(*words).stdout == printed and len(trained) == 60
+    table = pd.read_csv("reproduction/table.csv").set_index(["lists", "model"])
+    assert len(table) == 2 * 15 and table.difference.notna().sum() == 2 * 13
+    assert table.mean_rank["challenge", "Chance"] == 4 and table.paper["paper", "VSE-CoAtt-2"] == 6.58
+    assert Image.open("reproduction/table.png").width > 800
+
+
+def test_runs_are_kept_by_their_settings_and_the_table_loses_no_row(feats, trained):
+    words = ("coatt", "reproduce", "--feats", feats, "--epochs", 1, "--out", "runs")
+    both = answer(*words, "--row", "vse", "--row", "vse-coatt-2")
+    assert answer(*words, "--row", "vse") == both and len(trained) == 10
+    assert answer(*words, "--row", "vse", "--seed", 1) != both and len(trained) == 15
+    run(*words, "--row", "vse", "--row", "vse-coatt-2", "--no-suppression")  # which VSE does not have
+    assert len(trained) == 20 and not trained[-1].suppression
+    assert answer(*words, "--row", "vse-coatt-2") == both and len(trained) == 20
+    assert "--suppression" in refusal(*words, "--row", "vse", "--no-suppression")
+
+
+def test_features_of_a_new_recipe_get_new_runs(own_feats, trained, monkeypatch):
+    words = ("coatt", "reproduce", "--feats", own_feats, "--epochs", 1, "--row", "vse", "--fold", 0)
+    run(*words)
+    monkeypatch.setitem(parts.PARTS, "look hashes", parts.LOOK_HASHES._replace(version=2))
+    rerun()
+    run(*words)
+    assert len(trained) == len(list(Path("reproduction/runs").iterdir())) == 2
+
+
+def test_the_options_reach_each_run(feats, trained):
+    Path("mine.json").write_text(json.dumps({ad: [["a"], ["a", "b"]] for ad in Store(feats).ids}))
+    options = (
+        "--epochs 2 --patience 1 --batch-size 9 --learning-rate 0.01 --symbol-source classifier --only-with-symbols"
+    )
+    words = ("coatt", "reproduce", "--feats", feats, "--row", "symbols-only", "--candidates", "mine.json")
+    assert {line["lists"] for line in answer(*words, *options.split())} == {"mine"}
+    used = {(one.epochs, one.patience, one.batch_size, one.learning_rate, one.symbol_source) for one in trained}
+    assert used == {(2, 1, 9, 0.01, "classifier")}
