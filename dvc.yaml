@@ -2,36 +2,66 @@
 # have gone on from them; and not `cache`d, since DVC would copy every shard.
 stages:
   sample:
-    cmd: coatt sample --out work/sample ${sample}
+    cmd: coatt sample --out work/sample --params params.yaml:sample
+    params: [sample]
     deps:
       - data/sample.py
     outs:
       - work/sample: { cache: false, persist: true }
 
-  extract:
-    cmd: extract-features --out "${out}/feats.h5" --switch ${extract}
+  # It takes a moment, and always runs. Its lists change only when a file that params.yaml names does.
+  inputs:
+    cmd:
+      - coatt list-inputs params.yaml:extract --out "${out}/inputs/extract.txt"
+      - coatt list-inputs params.yaml:train --out "${out}/inputs/train.txt"
+      - coatt list-inputs params.yaml:evaluate --out "${out}/inputs/evaluate.txt"
+    always_changed: true
     deps:
       - ${extract.images}
+    outs:
+      - ${out}/inputs/extract.txt: { cache: false }
+      - ${out}/inputs/train.txt: { cache: false }
+      - ${out}/inputs/evaluate.txt: { cache: false }
+
+  extract:
+    cmd: extract-features --out "${out}/feats.h5" --switch --params params.yaml:extract
+    params: [extract]
+    deps:
+      - ${out}/inputs/extract.txt
+      - data
       - extract
       - pipeline/stages/extraction.py
+      - pipeline/stages/store_labels.py
       - pipeline/stages/text_side.py
+      - pipeline/stages/update.py
     outs:
       - ${out}/feats.h5: { cache: false, persist: true }
       - ${out}/feats.shards: { cache: false, persist: true }
 
   train:
-    cmd: train-coatt --feats "${out}/feats.h5" --out "${out}/model" ${train}
+    cmd: train-coatt --feats "${out}/feats.h5" --out "${out}/model" --params params.yaml:train
+    params: [train]
     deps:
       - ${out}/feats.h5
+      - ${out}/inputs/train.txt
+      - data
+      - extract/encoders
       - train
       - pipeline/stages/training.py
     outs:
       - ${out}/model: { cache: false, persist: true }
 
   evaluate:
-    cmd: coatt evaluate --feats "${out}/feats.h5" --metrics-out "${out}/metrics.json" ${train} ${evaluate}
+    cmd: >-
+      coatt evaluate --feats "${out}/feats.h5" --metrics-out "${out}/metrics.json"
+      --params params.yaml:train --params params.yaml:evaluate
+    params: [train, evaluate]
     deps:
       - ${out}/feats.h5
+      - ${out}/inputs/train.txt
+      - ${out}/inputs/evaluate.txt
+      - data
+      - extract/encoders
       - train
       - pipeline/measure
     metrics:
@@ -42,6 +72,9 @@ stages:
     deps:
       - ${out}/feats.h5
       - ${out}/model
+      - data
+      - train
+      - pipeline/ask
       - pipeline/output
     outs:
       - ${out}/report.html: { cache: false }

@@ -1,6 +1,7 @@
-# Everything is written below this folder. Give each collection of ads its own to keep them all.
+# Everything is written below this folder. Give each collection of ads its own.
 out: work
 
+# Each entry below means what the command's option of that name means. null leaves it out.
 sample:
   count: 120
   seed: 0
@@ -12,7 +13,7 @@ extract:
 
 train:
   variant: coatt-plus
-  hops: 2
+  hops: null
   seed: 0
 
 evaluate:

@@ -1,19 +1,23 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
 import yaml
 
+from coatt.data.codes.symbols import DEFAULT_SYMBOLS
 from coatt.pipeline import Store
 from coatt.pipeline.measure.reproduction import ROWS
 
 from .conftest import ROOT
+from .stores import stored_images
 
 ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
@@ -24,10 +28,19 @@ def dvc(*words):
     return result.stdout
 
 
+def ran(*words):
+    """The stages that ran, less the one that always does."""
+    return set(re.findall(r"Running stage '(.*)'", dvc(*words))) - {"inputs"}
+
+
+def stale():
+    return json.loads(dvc("status", "--json")).keys() - {"inputs"}
+
+
 def set_parameters(**groups):
     parameters = yaml.safe_load(Path("params.yaml").read_text())
     for group, values in groups.items():
-        parameters[group] |= values
+        parameters[group] = parameters[group] | values if isinstance(values, dict) else values
     Path("params.yaml").write_text(yaml.safe_dump(parameters))
 
 
@@ -50,24 +63,57 @@ def test_dvc_repeats_only_what_has_changed(checkout, networks, ads):
             assert killed.poll() is None
             time.sleep(0.05)
         os.killpg(killed.pid, signal.SIGKILL)
-    assert dvc("repro").count("Running stage") == 4  # the sample was finished
+    assert ran("repro") == {"extract", "train", "evaluate", "explain"}  # the sample was finished
     assert Path("work/report.html").exists() and "ranking.model.top1" in dvc("metrics", "show")
     assert "training-history" in dvc("plots", "show", "--json")
-    assert "Running stage" not in dvc("repro")
+    assert ran("repro") == set()
 
     set_parameters(train={"hops": 1})
     Path("train/loop.py").write_text("edited")
     Path("extract/__pycache__").mkdir(exist_ok=True)
     Path("extract/__pycache__/new.pyc").touch()
-    assert json.loads(dvc("status", "--json")).keys() == {"train", "evaluate"}
+    assert stale() == {"train", "evaluate", "explain"}
+    Path("data/tables.py").write_text("edited")
+    assert "extract" in stale()
 
-    set_parameters(extract={"images": str(ads)})
+    Path("said.csv").write_text("image,statement\na.jpg,Buy it\n")
+    Path("elsewhere").mkdir()
+    (ads / "linked").symlink_to("../elsewhere")
+    set_parameters(extract={"images": str(ads), "annotations": "said.csv"})
     dvc("repro", "extract")
-    assert Store("work/feats.h5").ids == ["a.jpg", "b.jpg", "c.jpg"]
+    assert Store("work/feats.h5").ids == ["a.jpg", "b.jpg", "c.jpg"] and len(stored_images("work/feats.h5")) == 30
+
+    (ads / "a.jpg").touch()
+    assert ran("repro", "extract") == set()
+    Path("said.csv").write_text("image,statement\na.jpg,Sell it\n")
+    assert ran("repro", "extract") == {"extract"} and Store("work/feats.h5").annotations.statements["a.jpg"] == [
+        "Sell it"
+    ]
+    shutil.copy(ads / "a.jpg", "elsewhere")
+    assert ran("repro", "extract") == {"extract"} and "linked/a.jpg" in Store("work/feats.h5").ids
 
 
 def test_the_second_pipeline_has_a_stage_for_each_row_and_fold(checkout):
     os.chdir("reproduce")
     stages = dvc("stage", "list", "--name-only").split()
     assert {name.partition("@")[2] for name in stages} - {""} == {f"{row}-{fold}" for row in ROWS for fold in range(5)}
-    assert len(stages) == 5 * len(ROWS) + 3
+    assert len(stages) == 5 * len(ROWS) + 4
+
+
+def test_the_second_pipeline_trains_its_rows_once(checkout, networks, sample):
+    """From files that stand in for the downloads."""
+    os.chdir("reproduce")
+    shutil.copytree(sample, "work/pitt/ads")
+    with zipfile.ZipFile("work/pitt/glove.6B.zip", "w") as archive:
+        words = sorted({word for symbol in DEFAULT_SYMBOLS for word in symbol.name.split()})
+        archive.writestr("glove.6B.200d.txt", "".join(f"{word} {at} 1\n" for at, word in enumerate(words)))
+    set_parameters(extract=networks | {"grid": False}, train={"epochs": 1}, rows=["vse"])
+    dvc("commit", "--force", "download")
+    assert ran("repro") == {"extract", "table", *(f"train@vse-{fold}" for fold in range(5))}
+    assert len(list(Path("work/table/runs").iterdir())) == 5 and "| VSE |" in Path("work/table/table.md").read_text()
+    Path("../train/__pycache__").mkdir(exist_ok=True)
+    Path("../train/__pycache__/new.pyc").touch()
+    assert ran("repro") == set()
+    Path("../train/loop.py").write_text("edited")
+    dvc("repro", "inputs")
+    assert stale() == {f"train@vse-{fold}" for fold in range(5)}
