@@ -38,9 +38,12 @@ class Networks(msgspec.Struct, frozen=True, kw_only=True):
     detector: Detector | None = None  # left out where no regions are wanted
 
     def identity(self, role: Role) -> dict[str, object]:
-        """All that decides a network's results."""
-        record = msgspec.to_builtins(getattr(self, role)) or {}
-        return {key: value for key, value in record.items() if key not in _WHERE_FROM}
+        """All that decides a network's results. Defaults are left out, so that a new field changes no old identity."""
+        record = getattr(self, role)
+        values = ((field, getattr(record, field.name)) for field in (msgspec.structs.fields(record) if record else ()))
+        return {
+            field.name: value for field, value in values if field.name not in _WHERE_FROM and value != field.default
+        }
 
     def difference(self, other: "Networks") -> str | None:
         """The first network that `other` has other files for, in words."""

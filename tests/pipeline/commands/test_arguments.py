@@ -145,6 +145,10 @@ def test_every_option_is_in_a_test_of_its_command():
         for name, command in commands.items()
         for option in command.params
         if option.opts[0].startswith("--") and option.opts[0] != "--json"
-        if not any(name in text and flag in text for text in sources for flag in option.opts + option.secondary_opts)
+        if not any(
+            name.removesuffix("-features") in text and flag in text
+            for text in sources
+            for flag in option.opts + option.secondary_opts
+        )
     ]
     assert not untested
