@@ -43,16 +43,18 @@ class State(msgspec.Struct):
 class Trainer:
     """Progress is saved in `resume`, and taken up again only by a run with the same `run_id`."""
 
-    def __init__(self, model: Ranker, store: Store, split: Split, resume: Path | None = None, run_id: str = "") -> None:
-        self.model, self.store, self.split, self.resume, self.run_id = model, store, split, resume, run_id
-        self.optimiser = model.optimiser()
+    def __init__(
+        self, ranker: Ranker, store: Store, split: Split, resume: Path | None = None, run_id: str = ""
+    ) -> None:
+        self.ranker, self.store, self.split, self.resume, self.run_id = ranker, store, split, resume, run_id
+        self.optimiser = ranker.optimiser()
         self.state = State()
         self.best: dict[str, Tensor] = {}
         self._saved_at = time.monotonic()
 
     def run(self) -> State:
         """Leave the model with the weights of its best epoch on the validation ads."""
-        settings = self.model.settings
+        settings = self.ranker.settings
         if not self._restore():
             self._close_epoch(0, None)
         with tqdm(
@@ -67,19 +69,19 @@ class Trainer:
                 self.train_epoch()
                 self._close_epoch(self.state.epoch, self.state.loss / self.state.step)
                 bar.update()
-        self.model.load_state_dict(self.best)
-        self.model.eval()
+        self.ranker.load_state_dict(self.best)
+        self.ranker.eval()
         return self.state
 
     def train_epoch(self) -> None:
-        settings, state = self.model.settings, self.state
-        self.model.train()
+        settings, state = self.ranker.settings, self.state
+        self.ranker.train()
         rng = np.random.default_rng([settings.seed, state.epoch])
-        every = batches(self.store, self.split.train, settings.batch_size, rng, self.model.batch_by_topic)
+        every = batches(self.store, self.split.train, settings.batch_size, rng, self.ranker.batch_by_topic)
         for batch in itertools.islice(every, state.step, None):
             # Seeded by step, so that dropout needs no saved generator.
             with seeded(int(np.random.default_rng([settings.seed, state.epoch, state.step + 1]).integers(2**62))):
-                loss = self.model.loss(*self._scored(batch))
+                loss = self.ranker.loss(*self._scored(batch))
             self.optimiser.zero_grad()
             loss.backward()
             self.optimiser.step()
@@ -90,22 +92,22 @@ class Trainer:
                 self._save(self.resume)
 
     def _scored(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
-        scores = self.model(self.store, batch.rows, batch.statements)
+        scores = self.ranker(self.store, batch.rows, batch.statements)
         _require_finite(scores.sum().item())
         return scores, batch.own.to(scores.device), batch.negative.to(scores.device)
 
     @torch.no_grad()
     def _close_epoch(self, epoch: int, loss: float | None) -> None:
-        self.model.eval()
+        self.ranker.eval()
         rows = self.split.validation[:: -(-len(self.split.validation) // _MOST_VALIDATION_ADS)]
-        every = batches(self.store, rows, 256, np.random.default_rng(0), self.model.batch_by_topic)
-        error = float(np.mean([self.model.validation_error(*self._scored(batch)).item() for batch in every]))
+        every = batches(self.store, rows, 256, np.random.default_rng(0), self.ranker.batch_by_topic)
+        error = float(np.mean([self.ranker.validation_error(*self._scored(batch)).item() for batch in every]))
         self.state = State(epoch + 1, history=[*self.state.history, Epoch(epoch, error, loss)])
         if self.state.best_epoch == epoch:
-            self.best = {name: value.clone() for name, value in self.model.state_dict().items()}
+            self.best = {name: value.clone() for name, value in self.ranker.state_dict().items()}
 
     def _save(self, path: Path) -> None:
-        parts = {"now": self.model.state_dict(), "best": self.best}
+        parts = {"now": self.ranker.state_dict(), "best": self.best}
         parts |= {f"adam{at}": moments for at, moments in self.optimiser.state_dict()["state"].items()}
         tensors = {f"{part}/{name}": value for part, named in parts.items() for name, value in named.items()}
         # safetensors refuses views, and the LSTM's weights are such on a GPU.
@@ -129,7 +131,7 @@ class Trainer:
         except safetensors.SafetensorError:
             log.warning("%s is damaged, so training starts again.", self.resume)
             return False
-        self.model.load_state_dict(parts.pop("now"))
+        self.ranker.load_state_dict(parts.pop("now"))
         self.best = parts.pop("best")
         moments = {int(part.removeprefix("adam")): named for part, named in parts.items()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})

@@ -13,10 +13,10 @@ _ADS, _STATEMENTS = 128, 8192
 
 
 @torch.no_grad()
-def score_all(model: Ranker, ads: Ads, rows: Rows, statements: Sequence[str]) -> Iterator[np.ndarray]:
+def score_all(ranker: Ranker, ads: Ads, rows: Rows, statements: Sequence[str]) -> Iterator[np.ndarray]:
     """For each ad, the score of every statement."""
     for start in range(0, len(rows), _ADS):
-        view = model.view(ads, rows[start : start + _ADS])
+        view = ranker.view(ads, rows[start : start + _ADS])
         parts = (view.scores(statements[at : at + _STATEMENTS]) for at in range(0, len(statements), _STATEMENTS))
         scores = torch.cat(list(parts), dim=1).cpu().numpy()
         if not np.isfinite(scores).all():
@@ -24,21 +24,21 @@ def score_all(model: Ranker, ads: Ads, rows: Rows, statements: Sequence[str]) ->
         yield from scores
 
 
-def score_lists(model: Ranker, ads: Ads, rows: Rows, lists: Sequence[Sequence[str]]) -> list[np.ndarray]:
+def score_lists(ranker: Ranker, ads: Ads, rows: Rows, lists: Sequence[Sequence[str]]) -> list[np.ndarray]:
     """For each ad, the scores of its own list. No score depends on another ad's list."""
     result = []
     for start in range(0, len(rows), _ADS):
         part = lists[start : start + _ADS]
         column = {text: at for at, text in enumerate(dict.fromkeys(text for texts in part for text in texts))}
-        every = score_all(model, ads, rows[start : start + _ADS], list(column))
+        every = score_all(ranker, ads, rows[start : start + _ADS], list(column))
         result += [scores[[column[text] for text in texts]] for scores, texts in zip(every, part, strict=True)]
     return result
 
 
-def score_blind(model: Ranker, ads: Ads, rows: Rows, lists: Sequence[Sequence[str]], others: Rows) -> list[np.ndarray]:
+def score_blind(ranker: Ranker, ads: Ads, rows: Rows, lists: Sequence[Sequence[str]], others: Rows) -> list[np.ndarray]:
     """The statements-only control: each statement's mean score for `others`, less the ad in question."""
     column = {text: at for at, text in enumerate(dict.fromkeys(text for texts in lists for text in texts))}
-    scores = np.stack(list(score_all(model, ads, others, list(column))))
+    scores = np.stack(list(score_all(ranker, ads, others, list(column))))
     means = []
     for row, texts in zip(rows, lists, strict=True):
         rest = scores[np.ix_(np.asarray(others) != row, [column[text] for text in texts])]

@@ -79,7 +79,7 @@ def test_the_classifiers_scores_of_training_ads_are_out_of_fold(feats, monkeypat
     given, run_trainer = [], Trainer.run
 
     def watch(trainer):
-        given.append(trainer.model.symbol_scores(trainer.store, trainer.split.train).numpy())
+        given.append(trainer.ranker.symbol_scores(trainer.store, trainer.split.train).numpy())
         return run_trainer(trainer)
 
     monkeypatch.setattr(Trainer, "run", watch)
