@@ -7,9 +7,11 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+import requests
 import torch
 import transformers
 from PIL import Image
@@ -108,18 +110,51 @@ def test_cached_weights_need_no_network(demo, monkeypatch):
     run("coatt", "rank", demo / "sample/synthetic-000.jpg", "I should buy something new", "--preset", "small")
 
 
-@pytest.mark.parametrize("guide", ["your-own-ads.md", "reproduce.md", "api.md"])
-def test_the_guides_commands_run(demo, guide):
-    """On the demo's ads, whose store is copied so that nothing is extracted twice."""
+def serve_for_a_moment(words):
+    command = [Path(sys.executable).with_name(words[0]), *words[1:]]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            address = next(found[0] for line in server.stderr if (found := re.search(r"http://127\S+", line)))
+            assert requests.get(address).ok
+        finally:
+            server.terminate()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/your-own-ads.md", "docs/reproduce.md", "docs/api.md"])
+def test_the_commands_of_the_readme_and_the_guides_run(demo, page):
+    """On the demo's ads, whose shards are copied so that nothing is extracted twice."""
     shutil.copytree(demo / "sample", "ads")
     shutil.copy("ads/synthetic-000.jpg", "ad.jpg")
-    shutil.copytree(demo / "feats.shards", "feats.shards")
-    run("extract-features", "--images", "ads", "--out", "feats.h5", "--preset", "small", "--overwrite")
-    blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs" / guide).read_text(), re.DOTALL)
+    for store in ("feats", "paper"):
+        shutil.copytree(demo / "feats.shards", f"{store}.shards")
+        run("extract-features", "--images", "ads", "--out", f"{store}.h5", "--switch")
+    blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
     for language, block in blocks:
         if language == "python":
             exec(block, {"__name__": "guide"})
         for line in block.splitlines() if language == "sh" else ():
-            words = shlex.split(line, comments=True)
-            subprocess.run(line, shell=True, check=True) if words[0] == "printf" else run(*words)
+            match shlex.split(line, comments=True):
+                case ["./run", "demo" | "test"]:
+                    pass  # the next test runs the one, and the other is what runs this test
+                case ["printf", *_]:
+                    subprocess.run(line, shell=True, check=True)
+                case ["coatt", "serve", *_] as words:
+                    serve_for_a_moment(words)
+                case words:
+                    run(*words)
+
+
+def test_run_demo_in_a_copy_of_the_checkout(demo):
+    """With this environment in place of a new one, and the demo's shards."""
+    shutil.copytree(
+        ROOT, "checkout", ignore=shutil.ignore_patterns(".venv*", ".git", "work", "dvc.lock", "tmp", "cache")
+    )
+    os.chdir("checkout")
+    Path(".venv/bin").mkdir(parents=True)
+    Path(".venv/bin/activate").write_text(f'PATH="{Path(sys.executable).parent}:$PATH"')
+    shutil.copy("setup.cfg", ".venv/installed-dvc")
+    shutil.copytree(demo / "feats.shards", "work/feats.shards")
+    Path("params.yaml").write_text(Path("params.yaml").read_text().replace("count: 120", "count: 40"))
+    subprocess.run(["./run", "demo"], check=True)
+    assert "Ads: 40." in Path("work/report.html").read_text()

@@ -1,17 +1,22 @@
 """Every release must open these files, whole. Never write them again; add a folder for a new version."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
-from coatt.pipeline import Store
+from coatt.data.pictures import finding
+from coatt.data.store.records import Place
+from coatt.pipeline import NetworkChoice, Store
+from coatt.pipeline.stages import text_side
 from coatt.train.checkpoint import load_model
 from coatt.train.description import read_description
 
-from .conftest import answer
+from .conftest import answer, rerun
+from .stores import contents
 
 RELEASED = Path(__file__).parent / "released" / "v1"
 STATEMENTS = ["I should buy this car because it is fast", "I should rest"]
@@ -64,3 +69,29 @@ def test_version_1_opens_and_gives_the_same_results():
     assert found.pop("numbers") == pytest.approx(expected.pop("numbers"), rel=1e-3, abs=0.02)
     assert found == expected
     assert answer("coatt", "inspect", RELEASED / "feats.h5", "--verify")["whole"]
+
+
+def test_version_1_models_say_what_they_were_trained_with():
+    plus, paper = (answer("coatt", "inspect", RELEASED / name, "--verify") for name in ("coatt-plus", "vse-coatt"))
+    assert (plus["format_version"], plus["settings"]["learning_rate"], plus["ads_seen"]) == (1, 0.02, 36)
+    assert (paper["settings"]["learning_rate"], paper["settings"]["joint_size"], paper["whole"]) == (0.0005, 8, True)
+
+
+def test_a_rerun_takes_up_a_version_1_store_with_no_new_work(monkeypatch):
+    """Its images and networks are not kept, so stand-ins answer for their checksums."""
+    shutil.copytree(RELEASED / "feats.shards", "feats.shards")
+    shutil.copy(RELEASED / "feats.h5", ".")
+    store, before, shards = Store("feats.h5"), contents("feats.h5"), sorted(Path("feats.shards").iterdir())
+    Path("ads").mkdir()
+    for ad in store.ids:
+        Path("ads", ad).write_text("a stand-in")
+    monkeypatch.setattr(finding, "file_checksum", lambda path: store.known_ads[path.name])
+    monkeypatch.setattr(NetworkChoice, "resolve", lambda _, earlier: earlier)
+    monkeypatch.setattr(text_side, "SentenceEmbedder", lambda _: FixedSentences())
+    monkeypatch.setattr(Place, "is_same", lambda *_: True)
+
+    assert rerun("--images", "ads")["computed"] == {} and Store("feats.h5").format_version == 2
+    after = contents("feats.h5")
+    for name in (name for name in before if not name.startswith("symbol_")):
+        np.testing.assert_array_equal(after[name], before[name], err_msg=name)
+    assert sorted(Path("feats.shards").glob("*.h5")) == shards
