@@ -45,7 +45,8 @@ class AdDataset(torch.utils.data.Dataset[dict[str, Any]]):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         # A spawned worker opens the store anew, and an extraction may have moved its rows since.
-        ad, self.store.verified = self.ids[index], self._verified
+        ad = self.ids[index]
+        self.store.shard_reader.verified = self._verified
         if (row := self.store.row_of.get(ad)) is None:
             raise CoattError(f"{ad} has left {self.store.name} since the dataset was made. Make it again.")
         arrays = {name: torch.from_numpy(self.store.read(name, [row])[0]) for name in self.datasets}

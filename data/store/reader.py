@@ -1,14 +1,10 @@
-"""Read a feature store.
-
-The reader opens and checks shards itself, since HDF5 reads a missing virtual source as its fill
-value. It keeps no shard open, so it works under a low limit on open files, and after a fork.
-"""
+"""Read a feature store: its index, and by way of that its shards."""
 
 import mmap
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO
 
 import h5py
 import msgspec
@@ -28,17 +24,13 @@ from .migrations import format_version, locations_by_part, read_origin
 from .networks import Networks
 from .parts import PARTS, parts_in
 from .records import TextSettings
-from .shards import IMAGE_CHECKSUMS, SHARD_NAME, DamagedShard, open_shard, own_dataset, shard_folder, verify_shard
+from .shard_reader import Layout, ShardReader
+from .shards import IMAGE_CHECKSUMS, SHARD_NAME, DamagedShard, own_dataset, shard_folder, verify_shard
 from .virtual import mapped_folder
 
 
 class DamagedIndex(CoattError):
     pass
-
-
-class ShardNames(Protocol):
-    def __contains__(self, name: str, /) -> bool: ...
-    def add(self, name: str, /) -> None: ...
 
 
 class Store:
@@ -47,11 +39,9 @@ class Store:
     def __init__(self, path: Path | str, check_shards: bool = True) -> None:
         self.name = str(path)  # for messages
         self.path = Path(path).absolute()  # the working folder may change
-        self.verified: ShardNames = set[str]()  # shards that have been read against their checksums
         self._arrays: dict[str, np.ndarray] = {}
         self._texts: dict[str, list[str]] = {}
-        self._sharded: dict[str, tuple[tuple[int, ...], np.dtype]] = {}
-        self._offsets: dict[int, dict[str, int]] = {}
+        self._sharded: dict[str, Layout] = {}
         self._annotations: Annotations | None = None
         self._successor: Store | None = None
         self._require_file()
@@ -95,7 +85,7 @@ class Store:
             self.pending = int(index.attrs.get("pending", 0))
             for name in index:
                 if isinstance(index.get(name, getlink=True), h5py.HardLink) and (found := index[name]).is_virtual:
-                    self._sharded[name] = found.shape[1:], found.dtype
+                    self._sharded[name] = Layout(found.shape[1:], found.dtype)
                     self._mapped_folder = mapped_folder(found)
                 elif h5py.check_string_dtype((found := own_dataset(index, name, self.path)).dtype):
                     self._texts[name] = found.asstr()[()].tolist()
@@ -108,6 +98,7 @@ class Store:
             raise CoattError(f"{self.name} names shards outside its own folder, so coatt did not write it.")
         self.ids = self._texts["image_ids"]
         self.shards = [require_inside(shard_folder(self.path)) / name for name in self._texts["shard_names"]]
+        self.shard_reader = ShardReader(self.shards, self._sharded)
         self._locations = locations_by_part(self.whole("locations"), len(self.origin.recipes))
         size = self.shape("embedding")[0]
         directions, reference = (parted(self.whole(name), size) for name in ("symbol_directions", "symbol_reference"))
@@ -206,7 +197,7 @@ class Store:
 
     def shape(self, name: str) -> tuple[int, ...]:
         """Of one ad's part of a dataset."""
-        return self._sharded[name][0] if name in self._sharded else self.whole(name).shape[1:]
+        return self._sharded[name].shape if name in self._sharded else self.whole(name).shape[1:]
 
     def whole(self, name: str) -> np.ndarray:
         """One of the small datasets, which the index holds itself."""
@@ -220,27 +211,13 @@ class Store:
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(int)
         if name in self._arrays:
             return self._arrays[name][rows]
+        column = list(self.origin.recipes).index(parts_in([name])[0])
         try:
-            return self._read_shards(name, rows)
+            return self.shard_reader.read(name, self._locations[rows, column])
         except DamagedShard:
             if not self.is_superseded():
                 raise
         return self._read_successor(name, rows)
-
-    def _read_shards(self, name: str, rows: np.ndarray) -> np.ndarray:
-        shape, dtype = self._sharded[name]
-        out = np.empty((len(rows), *shape), dtype)
-        column = list(self.origin.recipes).index(parts_in([name])[0])
-        for target, (shard, row) in zip(out, self._locations[rows, column].tolist(), strict=True):
-            try:
-                start = self._checked_offsets(shard)[name] + row * target.nbytes
-                with open(self.shards[shard], "rb", buffering=0) as stream:
-                    stream.seek(start)
-                    if stream.readinto(target.data.cast("B")) != target.nbytes:
-                        raise DamagedShard.found(self.shards[shard], "is cut short")
-            except FileNotFoundError:
-                raise DamagedShard.found(self.shards[shard], "is missing") from None
-        return out
 
     def _read_successor(self, name: str, rows: np.ndarray) -> np.ndarray:
         """Pruning has moved the rows to other shards. The newer index knows where."""
@@ -255,17 +232,6 @@ class Store:
     @cached_property
     def row_with_checksum(self) -> dict[str, int]:
         return {key: row for row, key in enumerate(self.image_checksums)}
-
-    def _checked_offsets(self, number: int) -> dict[str, int]:
-        if number not in self._offsets:
-            path = self.shards[number]
-            if path.name not in self.verified:
-                verify_shard(path)
-                self.verified.add(path.name)
-            with open_shard(path) as shard:
-                held = (name for name in self._sharded if name in shard)
-                self._offsets[number] = {name: own_dataset(shard, name, path).id.get_offset() for name in held}
-        return self._offsets[number]
 
     def damage(self) -> Iterator[str]:
         """Read every shard whole, and describe what is not as it was written."""

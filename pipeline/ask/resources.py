@@ -55,7 +55,7 @@ class Resources:
         if self.trained:
             self.trained.require_features(store)
         self.store, self._untrained = store, None
-        store.name, store.verified = earlier.name, earlier.verified
+        store.name, store.shard_reader.verified = earlier.name, earlier.shard_reader.verified
         if store.networks != earlier.networks:
             self._start()
 

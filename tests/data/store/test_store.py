@@ -12,7 +12,7 @@ import torch
 
 from benchmarks import synthetic
 from coatt.data.files import sole_writer
-from coatt.data.store import reader
+from coatt.data.store import shard_reader
 from coatt.pipeline import AdDataset, CoattError, Store
 
 from ... import tiny_networks
@@ -239,7 +239,7 @@ def test_workers_verify_each_shard_once_in_all_epochs(many_shards, monkeypatch):
         with open("verified.txt", "a") as stream:
             stream.write(f"{path.name}\n")
 
-    monkeypatch.setattr(reader, "verify_shard", note)
+    monkeypatch.setattr(shard_reader, "verify_shard", note)
     loader = torch.utils.data.DataLoader(AdDataset("many.h5"), 50, num_workers=2, multiprocessing_context="fork")
     assert sum(len(batch["id"]) for _ in range(3) for batch in loader) == 900
     assert len(Path("verified.txt").read_text().split()) == 300
