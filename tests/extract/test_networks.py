@@ -24,7 +24,7 @@ from coatt.data.store.parts import PARTS
 from coatt.extract.extractor import Extractor
 from coatt.extract.pixels import normalised
 from coatt.extract.producers import producers_of
-from coatt.extract.regions.boxes import WINDOWS, choose_boxes
+from coatt.extract.regions.boxes import WINDOWS, choose_boxes, text_blocks
 from coatt.extract.regions.detr import Detr
 from coatt.extract.regions.roi import covered, roi_align
 from coatt.pipeline import NetworkChoice, Store
@@ -157,3 +157,20 @@ def test_a_slow_writer_holds_the_workers_back(extractor):
     for taken in extractor.workers.map(range(2000), work):
         assert len(started) <= taken + (4 * extractor.workers.count + 1) * extractor.workers.batch
     assert len(started) == 2000
+
+
+def test_a_block_of_print_gets_a_box(feats):
+    store = Store(feats)
+    lines, boxes = (torch.from_numpy(store.read(name, [0])[0]) for name in ("printed_boxes", "boxes"))
+    assert (overlaps(text_blocks(lines[lines.isfinite().all(1)]), boxes).amax(1) > 0.999).tolist() == [True, True]
+
+
+@torch.inference_mode()
+def test_the_first_box_is_the_detectors_surest_object(networks, sample, monkeypatch):
+    detr = Detr(NetworkChoice(**networks).resolve().detector, Device(torch.device("cpu"), torch.float32))
+    classes, corners = torch.zeros(1, 100, 3), torch.full((1, 100, 4), 0.0)
+    classes[0, :, -1], classes[0, 7, -1], corners[0, 7, :2] = 5, -5, -1  # the last class is "no object"
+    monkeypatch.setattr(detr, "classes", lambda _: classes)
+    monkeypatch.setattr(detr, "corners", lambda _: corners)
+    first = detr([Image.open(sample / "synthetic-000.jpg")], [torch.zeros(0, 4)])[0].boxes[0]
+    assert first.tolist() == pytest.approx([0.019, 0.019, 0.519, 0.519], abs=1e-3)

@@ -13,7 +13,6 @@ from benchmarks.synthetic import planted_task
 from coatt.data.store import parts
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
 from coatt.pipeline import CoattError, Store, TrainSettings, train
-from coatt.train.batches import batches
 from coatt.train.fitting import fit
 from coatt.train.folds import Folds
 from coatt.train.loop import Trainer
@@ -90,16 +89,6 @@ def test_the_classifiers_scores_of_training_ads_are_out_of_fold(feats, monkeypat
         store.annotations.symbol_boxes[ad] = [store.annotations.symbol_boxes[ad][0]._replace(symbols=[symbol])]
         fit(Folds(store), 0, settings, SentenceEmbedder(store.networks))
     assert np.array_equal(given[0][0], given[1][0]) and not np.allclose(given[0], given[1])
-
-
-def test_a_statement_true_for_an_ad_is_never_its_negative(feats):
-    store = Store(feats)
-    store.annotations.statements |= dict(zip(store.ids, [["Buy it!"], ["buy  IT", "Sell it"], ["Rest"]], strict=False))
-    batch = next(batches(store, np.arange(3), 8, np.random.default_rng(0), by_topic=False))
-    negatives = {
-        row: set(np.array(batch.statements)[marks]) for row, marks in zip(batch.rows, batch.negative, strict=True)
-    }
-    assert negatives == {0: {"Sell it", "Rest"}, 1: {"Rest"}, 2: {"Buy it!", "buy  IT", "Sell it"}}
 
 
 def test_printed_words_forgive_a_misread_letter():

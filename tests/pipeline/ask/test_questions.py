@@ -1,5 +1,6 @@
 """rank, symbols, search and explain."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -113,3 +114,23 @@ def test_mistakes_get_one_line(feats, words, cause):
 @pytest.mark.parametrize("words", [[name] for name in COMMANDS] + [["coatt", name] for name in coatt.commands])
 def test_every_help_has_an_example(words):
     assert "Example:" in run(*words, "--help").stdout
+
+
+def test_symbols_and_ads_come_strongest_first_and_by_the_model(feats, model):
+    coatt, plain = Coatt(feats, model), Coatt(feats).symbols()
+    every = coatt.symbols()
+    assert coatt.symbols(top=1).score.tolist() == every.groupby("image").score.max().tolist()
+    assert coatt.ads_with("love", top=3).score.tolist() == every[every.symbol == "love"].score.nlargest(3).tolist()
+    assert not np.allclose(every.score, plain.score)
+
+
+def test_the_worst_mistakes_are_mistakes(ads, extract):
+    """Each ad's statement is its own print, so the printed words find it."""
+    run(*extract(ads))
+    store = Store("feats.h5")
+    rows = "".join(f"{ad},{' '.join(store.printed(row).split())}\n" for row, ad in enumerate(store.ids))
+    (ads / "statements.csv").write_text(f"image,statement\n{rows}")
+    run(*extract(ads))
+    run("coatt", "explain", "--feats", "feats.h5")
+    page = Path("report.html").read_text()
+    assert page.count("came in place") == 3 - int(re.search(r"(\d) put one of their own first", page)[1]) < 3

@@ -1,6 +1,7 @@
 import itertools
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 from PIL import Image
+from torchvision.ops import box_iou
 
 from coatt.data.labels.annotations import Annotations
 from coatt.data.labels.candidates import PROTOCOLS, Candidates, NegativePool
@@ -16,8 +19,11 @@ from coatt.data.labels.splits import buckets, folds_of_testing, python2_hash, sp
 from coatt.data.labels.statements import identity
 from coatt.data.pictures.lookalikes import first_lookalikes, look_hash
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
-from coatt.pipeline import Store, TrainSettings, evaluate, train
-from coatt.pipeline.measure.ranks import BLIND, ENCODER, SHUFFLED, RankResults
+from coatt.pipeline import Coatt, Store, TrainSettings, evaluate, train
+from coatt.pipeline.measure.ranks import BLIND, ENCODER, SHUFFLED, RankResults, figures_by_kind
+from coatt.pipeline.measure.symbols import SymbolResults
+from coatt.train.fitting import fit
+from coatt.train.folds import Folds
 from coatt.train.metrics import (
     chance_figures,
     mean_average_precision,
@@ -223,3 +229,39 @@ def test_a_paired_interval_worked_out_on_paper():
     figures = paired_figures(first, second)
     assert figures["ads"] == 3 and figures["top1"]["value"] == pytest.approx(1 / 3)
     assert figures["mean_rank"] == pytest.approx({"value": -1, "low": -2.132, "high": 0.132}, abs=1e-3)
+
+
+def test_the_symbol_figures_are_those_of_the_models_own_answers(feats, sample):
+    train(feats, "model", TrainSettings(epochs=1, max_ads=20))
+    done, store = evaluate(feats, model="model", protocol="challenge"), Store(feats)
+    ids, notes, coatt = list(done.symbol_scores), store.annotations, Coatt(feats, "model")
+    marks = notes.marks(ids, store.coder.names)
+    for name, asked in (("mean_average_precision", coatt), ("zero_shot", Coatt(feats))):
+        scores = asked.symbols(ids).pivot(index="image", columns="symbol", values="score").loc[ids, store.coder.names]
+        assert done.figures["symbols"][name] == pytest.approx(mean_average_precision(scores.to_numpy(), marks))
+    hits = []
+    for ad in ids:
+        ((box, (symbol,)),) = notes.symbol_boxes[ad]
+        hits.append(
+            box_iou(torch.tensor(coatt.explain(ad).symbol_boxes[symbol][None]), torch.tensor([box])).item() > 0.5
+        )
+    assert done.figures["grounding"]["model"]["value"] == pytest.approx(np.mean(hits))
+    assert np.mean(hits) < done.figures["boxes"]["covered"]["value"]
+
+
+def test_an_ad_whose_statements_taught_symbols_is_not_judged_on_them(feats):
+    store = Store(feats)
+    model = fit(Folds(store), 0, TrainSettings(epochs=1).complete(), SentenceEmbedder(store.networks))
+    results = SymbolResults(store)
+    results.add(replace(model, experience=structs.replace(model.experience, text_only_ads=store.ids[:1])), np.arange(3))
+    assert list(results.scores) == store.ids[1:3]
+
+
+def test_public_service_ads_are_those_of_pitts_topics_30_to_38(feats):
+    store = Store(feats)
+    store.annotations.topics |= {"car": "9", "smoking": "30"}
+    figures = figures_by_kind(store, {"car": np.array([1]), "smoking": np.array([7])})
+    assert {kind: found["mean_rank"]["value"] for kind, found in figures.items()} == {
+        "product ads": 1,
+        "public-service ads": 7,
+    }

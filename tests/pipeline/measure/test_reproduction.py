@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from PIL import Image
 
 from coatt.data.store import parts
@@ -19,6 +20,8 @@ def test_reproduce_writes_the_table_and_resumes(feats, trained):
     table = pd.read_csv("reproduction/table.csv").set_index(["lists", "model"])
     assert len(table) == 2 * 15 and table.difference.notna().sum() == 2 * 13
     assert table.mean_rank["challenge", "Chance"] == 4 and table.paper["paper", "VSE-CoAtt-2"] == 6.58
+    gap = table.mean_rank["paper", "VSE"] - table.mean_rank["paper", "VSE-CoAtt-2"]
+    assert gap and table.difference["paper", "VSE"] == pytest.approx(gap)
     assert Image.open("reproduction/table.png").width > 800
 
 

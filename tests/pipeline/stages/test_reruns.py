@@ -201,3 +201,13 @@ def test_networks_that_have_moved_can_be_named_as_the_error_advises(ads, extract
     assert "extract-features --out STORE --encoder FOLDER" in refusal(*question)
     assert rerun("--encoder", "moved")["computed"] == {}
     assert len(answer(*question)) == 3
+
+
+def test_a_lost_part_is_made_again_with_those_made_from_it(ads, extract):
+    """Boxes that are made again on another machine may differ, and must not meet the old boxes' embeddings."""
+    run(*extract(ads))
+    first = set(Path("feats.shards").glob("*.h5"))
+    tiny_networks.siglip(Path("other"), seed=1)
+    rerun("--encoder", "other", "--switch")
+    first.pop().unlink()
+    assert rerun()["computed"].keys() == parts.current_recipes().keys() - {"embedding"}
