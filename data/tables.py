@@ -150,4 +150,6 @@ def read_list(path: Path, column: str, optional: tuple[str, ...] = ()) -> list[R
 
 
 def _starts_with_columns(path: Path, columns: Columns) -> bool:
-    return len(peek_header(path, columns) or ()) > 1
+    """Only the first line counts, since a later one may be a sentence that happens to list the column's name."""
+    first = [cells for sheet in read_sheets(path, columns.is_header, top_only=True) for _, cells in sheet.lines][:1]
+    return any(len(cells) > 1 and columns.is_header(cells) for cells in first)

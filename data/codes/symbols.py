@@ -136,5 +136,5 @@ def read_symbols(path: Path) -> list[Symbol]:
 
 
 def _split(cell: str) -> Sequence[str]:
-    parts = (part.strip(' "') for part in cell.replace(";", ",").replace("\t", ",").split(","))
+    parts = (part.strip().strip('"').strip() for part in cell.replace(";", ",").replace("\t", ",").split(","))
     return [part for part in parts if part]

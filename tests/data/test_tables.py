@@ -73,3 +73,8 @@ def test_a_list_that_cannot_be_read_rightly_is_named(name, cause):
     Path(name).write_text("1\tA car\n2\tA drink\n")
     with pytest.raises(CoattError, match=cause):
         read_list(Path(name), "statement")
+
+
+def test_a_line_that_lists_the_columns_name_is_still_a_statement():
+    Path("bank.txt").write_text("A car\nBold, statement, chic\n")
+    assert statements(read_list(Path("bank.txt"), "statement")) == ["A car", "Bold, statement, chic"]
