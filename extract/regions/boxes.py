@@ -1,6 +1,7 @@
 """Choose an image's 70 boxes. All are x1, y1, x2, y2, from 0 to 1."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import torch
@@ -10,30 +11,17 @@ from torch import Tensor
 from torchvision.ops import box_area, box_iou, nms
 
 from ...data.store.parts import BOXES
+from ...data.text_files import read_json
 
 GRID_SIDE = 7
 _MOST_OBJECTS = 12
 _MOST_TEXT_BLOCKS = 5
+LEAST_WINDOWS = BOXES - _MOST_OBJECTS - _MOST_TEXT_BLOCKS  # that every ad has room for
 _LEAST_AREA = 0.01
 _TEXT_MARGIN = 0.015
-# In percent, most useful first. Fitted to cover the symbol boxes that the annotators of the Pitt
-# Image Ads data set drew on other ads than those we measure on; docs/models.md has the method.
-# fmt: off
-WINDOWS = torch.tensor([
-    (8, 17, 89, 65), (21, 29, 84, 77), (7, 7, 51, 84), (42, 15, 95, 89), (19, 4, 92, 52), (10, 43, 95, 93),
-    (30, 15, 70, 63), (33, 47, 72, 83), (18, 28, 84, 55), (46, 11, 87, 59), (5, 4, 53, 51), (49, 57, 95, 93),
-    (6, 7, 89, 88), (58, 31, 92, 70), (30, 6, 71, 38), (5, 34, 58, 86), (43, 35, 74, 72), (14, 28, 53, 63),
-    (4, 15, 34, 75), (35, 23, 75, 47), (16, 57, 73, 89), (61, 7, 97, 78), (14, 40, 90, 66), (54, 5, 97, 37),
-    (34, 33, 63, 55), (3, 56, 41, 95), (66, 42, 98, 91), (14, 70, 93, 98), (23, 18, 53, 50), (27, 12, 71, 91),
-    (54, 26, 80, 58), (7, 4, 40, 31), (63, 17, 95, 48), (36, 65, 69, 94), (11, 18, 40, 49), (10, 38, 40, 71),
-    (37, 10, 62, 34), (20, 45, 52, 82), (49, 13, 76, 38), (8, 14, 85, 42), (37, 23, 62, 78), (68, 74, 99, 99),
-    (51, 44, 87, 77), (13, 2, 86, 29), (30, 39, 65, 65), (47, 22, 72, 48), (74, 30, 99, 69), (14, 52, 84, 76),
-    (18, 60, 49, 88), (49, 40, 79, 60), (21, 10, 50, 76), (2, 11, 29, 43), (4, 46, 28, 80), (45, 19, 79, 89),
-    (18, 9, 50, 35), (72, 10, 97, 39), (40, 21, 59, 50), (34, 74, 72, 90), (25, 32, 46, 59), (63, 23, 84, 65),
-    (70, 29, 93, 51), (11, 12, 72, 69), (52, 60, 78, 87), (35, 16, 67, 35), (6, 27, 31, 59), (38, 49, 60, 78),
-    (15, 22, 40, 90), (11, 41, 35, 60), (9, 29, 81, 46), (18, 45, 77, 61),
-]) / 100
-# fmt: on
+# Most useful first. Stores depend on them: after any change, raise the version of the part "regions".
+WINDOWS_FILE = Path(__file__).with_name("windows.json")
+WINDOWS = torch.tensor(read_json(WINDOWS_FILE)["windows"], dtype=torch.float32) / 100
 
 
 class Regions(NamedTuple):

@@ -3,8 +3,9 @@
 R regions, K symbols, D values per embedding, E kinds of evidence, N annotated symbols.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -15,12 +16,33 @@ from ...data.errors import CoattError
 from ...data.store.ads import Ads
 from ...data.store.parts import BOXES
 from ...data.store.reader import Store
+from ...data.text_files import read_json
 
-# One for each kind of evidence, in the order below. docs/models.md says how they were chosen.
-START_WEIGHTS = [0.1, -1.1, -0.3, -0.15, -1.65, 0.7, -0.2, -0.05, 2.0, 0.45, 6.5, 1.9, 2.4, 0.45]
+# In the order of `region_evidence`, which is also that of a saved model's weights.
+EVIDENCE = (
+    "likeness to the symbol",
+    "likeness to the whole ad",
+    "off centre across",
+    "off centre up or down",
+    "lowness",
+    "log area",
+    "log area squared",
+    "elongation",
+    "overlap with the first two boxes",
+    "overlap with the first box",
+    "mean overlap with the first six boxes",
+    "overlap with the usual box",
+    "overlap with the usual box squared",
+    "overlap with regions like the symbol",
+)
+START_FILE = Path(__file__).with_name("grounding_start.json")
+_FITTED = read_json(START_FILE)
+START_WEIGHTS: list[float] = [_FITTED["weights"][name] for name in EVIDENCE]
+USUAL_BOX: list[float] = _FITTED["usual box"]  # saved models keep no copy, and depend on it
 _PULL_TO_START = 0.3
 _MOST_ADS = 1_500
-_USUAL_BOX = [[0.08, 0.14, 0.9, 0.82]]
+
+Box = Sequence[float]
 
 
 def overlaps(first: Tensor, second: Tensor) -> Tensor:
@@ -36,12 +58,14 @@ def box_hits(boxes: Tensor, drawn: Tensor) -> Tensor:
     return (overlaps(boxes, drawn) > 0.5).any(1)
 
 
-def region_evidence(boxes: Tensor, regions: Tensor, whole: Tensor, symbols: Tensor) -> Tensor:
+def region_evidence(
+    boxes: Tensor, regions: Tensor, whole: Tensor, symbols: Tensor, usual_box: Box = USUAL_BOX
+) -> Tensor:
     """K x R x E, from R x 4 boxes (the detector's surest first), R x D regions, the ad and K x D symbols."""
     x, y = ((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5).T
     width, height = (boxes[:, 2:] - boxes[:, :2]).clamp(min=1e-3).T
     area, mutual = (width * height).log(), overlaps(boxes, boxes)
-    usual = overlaps(boxes, boxes.new_tensor(_USUAL_BOX))[:, 0]
+    usual = overlaps(boxes, boxes.new_tensor([usual_box]))[:, 0]
     likeness = 30 * symbols @ regions.T
     focus = likeness.softmax(1) @ mutual  # how well a box covers the regions that are like the symbol
     shape = [10 * regions @ whole, 10 * x**2, 10 * y**2, y, area, area**2, (width / height).log() ** 2]
@@ -49,12 +73,12 @@ def region_evidence(boxes: Tensor, regions: Tensor, whole: Tensor, symbols: Tens
     return torch.stack(torch.broadcast_tensors(likeness, *shape, *company, 10 * focus), dim=2)
 
 
-def ad_evidence(coder: Coder, ads: Ads, row: int) -> Tensor:
+def ad_evidence(coder: Coder, ads: Ads, row: int, usual_box: Box = USUAL_BOX) -> Tensor:
     """K x R x E, for one ad."""
     boxes, regions, whole = (
         torch.from_numpy(ads.read(name, [row])[0]).float() for name in ("boxes", "region_embeddings", "embedding")
     )
-    return region_evidence(boxes, regions, whole, torch.tensor(coder.directions.picture))
+    return region_evidence(boxes, regions, whole, torch.tensor(coder.directions.picture), usual_box)
 
 
 def drawn_boxes(coder: Coder, store: Store, row: int) -> Iterator[tuple[int, Tensor]]:
@@ -65,12 +89,14 @@ def drawn_boxes(coder: Coder, store: Store, row: int) -> Iterator[tuple[int, Ten
             yield at, torch.tensor(boxes)
 
 
-def annotated_evidence(coder: Coder, store: Store, rows: np.ndarray) -> tuple[Tensor, Tensor]:
+def annotated_evidence(
+    coder: Coder, store: Store, rows: np.ndarray, usual_box: Box = USUAL_BOX
+) -> tuple[Tensor, Tensor]:
     """N x R x E evidence for the symbols that were drawn on these ads, and N x R marks of the regions that hit."""
-    evidence = [torch.zeros(0, BOXES, len(START_WEIGHTS), dtype=torch.float32)]
+    evidence = [torch.zeros(0, BOXES, len(EVIDENCE), dtype=torch.float32)]
     hits = [torch.zeros(0, BOXES, dtype=torch.bool)]
     for row in rows:
-        every, boxes = ad_evidence(coder, store, row), torch.from_numpy(store.read("boxes", [row])[0])
+        every, boxes = ad_evidence(coder, store, row, usual_box), torch.from_numpy(store.read("boxes", [row])[0])
         for symbol, drawn in drawn_boxes(coder, store, row):
             evidence.append(every[symbol, None].clone())
             hits.append(box_hits(boxes, drawn)[None])

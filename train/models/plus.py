@@ -8,6 +8,7 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from ...data.labels.statements import words
 from ...data.store.ads import Ads, Rows, embeddings
 from ...data.store.reader import Store
 from ...data.text.spaces import Embedder, Pair, Vectors, embed
+from ...data.text_files import read_json
 from ..description import PlusFacts
 from ..settings import PlusSettings
 from .coattention import Hop
@@ -29,18 +31,8 @@ from .ranker import AdView, Ranker
 from .region_products import match_regions, sum_regions
 
 # Where training starts, and so the untrained model. A saved model keeps its own copy.
-START = {
-    "whole ad": 38.0,
-    "regions": 42.0,
-    "symbols": 2.0,
-    "printed words": 7.0,
-    "printed meaning": 2.8,
-    "length": 0.75,
-    "typical": 15.0,
-    "generic": 40.0,
-    "region focus": 8.0,
-    "symbol focus": 10.0,
-}
+START_FILE = Path(__file__).with_name("plus_start.json")
+START: dict[str, float] = read_json(START_FILE)["gains"]
 _PULL_TO_START = 10.0  # in ads: with so many, the data and the start have about an equal say
 _PRIOR_ADS = 200  # what the text encoder's word frequencies are worth
 _LINK_SCALE = 10.0
