@@ -1,0 +1,113 @@
+import numpy as np
+import pytest
+import torch
+
+from coatt.data.files import checksum
+from coatt.data.labels.annotations import SymbolBox
+from coatt.data.text_files import read_json
+from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
+from coatt.extract.regions import boxes
+from coatt.train.folds import Folds
+from coatt.train.heads import grounding as head
+from coatt.train.models import plus
+from fitting import gains, grounding, windows
+from fitting.comparison import print_measures
+from fitting.constant_files import CREDIT
+
+
+@pytest.fixture
+def ads_with_no_image(store):
+    rng = np.random.default_rng(0)
+    for number in range(150):
+        box = [*rng.uniform(0, 0.4, 2).tolist(), *rng.uniform(0.6, 1, 2).tolist()]
+        store.annotations.symbol_boxes[f"absent/{number}.jpg"] = [SymbolBox(box, [])]
+
+
+def written(script, module, path):
+    result = script(module, "--write")
+    assert result.exit_code == 0, result.output
+    return read_json(path)
+
+
+def relabel(store, rows):
+    for row in rows:
+        store.annotations.statements[store.ids[row]] = [f"I should forget number {row}"]
+        store.annotations.symbol_boxes[store.ids[row]] = [SymbolBox([0.0, 0.0, 0.3, 0.3], store.coder.names[:1])]
+
+
+def test_the_windows_are_those_that_version_1_of_the_regions_was_made_with():
+    assert checksum(boxes.WINDOWS.numpy().tobytes()) == "e86edf62e9a1431ec0a6e5c85d0e3d58"
+
+
+def test_windows_owe_nothing_to_the_stored_ads_or_the_shipped_ones(script, store, ads_with_no_image, monkeypatch):
+    first = written(script, windows, boxes.WINDOWS_FILE)
+    fitted = torch.tensor(first["windows"])
+    assert fitted.shape == (70, 4) and not fitted.is_floating_point() and first["credit"] == CREDIT
+    held_out = windows.boxes_without_images(store)[1]
+    assert all(shares.mean() > 0.9 for shares in windows.coverage(fitted / 100, held_out).values())
+    relabel(store, range(len(store)))
+    monkeypatch.setattr(boxes, "WINDOWS", boxes.WINDOWS / 2)
+    assert "raise the version of the part `regions`" in script(windows, "--write").output
+    assert read_json(boxes.WINDOWS_FILE) == first
+
+
+def test_gains_owe_nothing_to_held_out_ads_or_the_shipped_ones(script, store, monkeypatch):
+    shipped, first = read_json(plus.START_FILE), written(script, gains, plus.START_FILE)
+    assert first.keys() == shipped.keys() and list(first["gains"]) == list(plus.START)
+    assert first["encoder"] == store.networks.encoder.name
+    relabel(store, np.concatenate(Folds(store).split(0)[1:]))
+    monkeypatch.setitem(plus.START, "whole ad", 3.0)
+    assert written(script, gains, plus.START_FILE) == first
+
+
+def test_fitted_gains_have_less_loss_than_those_that_they_start_from(store):
+    rows, embedder = np.arange(len(store)), SentenceEmbedder(store.networks)
+    models = {"all": gains.before_training(store, rows, embedder)}
+    before, after = (
+        gains.ranking_measures(models, values, store, rows)["Loss, all"].mean()
+        for values in (dict.fromkeys(plus.START, 1.0), gains.fit_gains(store, rows, embedder))
+    )
+    assert after < 0.95 * before
+
+
+def test_grounding_owes_nothing_to_held_out_ads_or_the_shipped_values(script, store, monkeypatch):
+    shipped, first = read_json(head.START_FILE), written(script, grounding, head.START_FILE)
+    assert first.keys() == shipped.keys() and tuple(first["weights"]) == head.EVIDENCE
+    relabel(store, np.concatenate(Folds(store).split(0)[1:]))
+    monkeypatch.setattr(head, "START_WEIGHTS", [1.0] * len(head.EVIDENCE))
+    usual = list(head.USUAL_BOX)
+    try:
+        head.USUAL_BOX[:] = [0.0, 0.0, 0.1, 0.1]  # in place, since it is a default argument
+        assert written(script, grounding, head.START_FILE) == first
+    finally:
+        head.USUAL_BOX[:] = usual
+
+
+def test_fitted_grounding_places_more_symbols_than_the_shipped_on_ads_of_another_kind(store):
+    training, validation = grounding.ads_with_symbols(store)
+    (before,), (after,) = (
+        grounding.placement(constants, store, validation).values()
+        for constants in (grounding.shipped(), grounding.fit_constants(store, training))
+    )
+    assert after.mean() > before.mean()
+
+
+def test_nothing_is_written_unless_asked(script, ads_with_no_image):
+    paths = boxes.WINDOWS_FILE, plus.START_FILE, head.START_FILE
+    before = [path.read_bytes() for path in paths]
+    for module in (windows, gains, grounding):
+        assert "Refitted less shipped" in script(module).output
+    assert [path.read_bytes() for path in paths] == before
+
+
+@pytest.mark.parametrize("module", [windows, gains, grounding])
+def test_a_store_with_no_labels_is_refused(script, store, module):
+    store.annotations.statements.clear()
+    store.annotations.symbol_boxes.clear()
+    result = script(module, "--write")
+    assert result.exit_code == 1 and "too few" in result.stderr.lower()
+
+
+def test_differences_are_paired_by_ad(capsys):
+    print_measures({"Hits": np.array([0.0, 0.5])}, {"Hits": np.array([0.25, 0.75])})
+    assert "| Hits | 2 | 0.250 | 0.500 | +0.250 (+0.250 to +0.250) |" in capsys.readouterr().out
