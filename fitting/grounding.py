@@ -78,7 +78,7 @@ def main(store: Store, write: bool) -> None:
         networks = {"encoder": encoder.name, "detector": detector.name if detector else None}
         values = {"usual box": refitted.usual_box, "weights": refitted.weights}
         write_constants(grounding.START_FILE, ABOUT, {**networks, **values})
-        click.echo(f"\nWrote {grounding.START_FILE}. Saved models keep no copy of the usual box, so train them again.")
+        click.echo(f"\nWrote {grounding.START_FILE}. Saved models keep their own box and weights.")
 
 
 if __name__ == "__main__":

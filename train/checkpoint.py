@@ -58,7 +58,10 @@ def save_model(model: Model, folder: Path, keep_earlier: bool = True) -> Path | 
     assert model.experience, "an untrained model needs no saving"
     arrays = {f"ranker.{name}": value.cpu().numpy() for name, value in model.ranker.state_dict().items()}
     arrays |= {f"coder.{name}": value for name, value in model.coder.arrays().items()}
-    arrays["grounder.weights"] = model.grounder.weights.numpy()
+    arrays |= {
+        "grounder.weights": model.grounder.weights.numpy(),
+        "grounder.usual_box": np.array(model.grounder.usual_box),
+    }
     if not all(np.isfinite(value).all() for value in arrays.values()):
         raise CoattError("The model holds NaN, so it was not saved. Extract the ads again, or lower --learning-rate.")
     weights = save({name: value.copy(order="C") for name, value in arrays.items()})
@@ -106,7 +109,7 @@ def load_model(folder: Path, description: AnyDescription, embedder: Embedder) ->
         with seeded(0):  # the weights that are drawn here are replaced at once
             ranker = _ranker(description, Coder.from_arrays(description.symbols, _of("coder", arrays)), embedder)
         ranker.load_state_dict({name: torch.tensor(value) for name, value in _of("ranker", arrays).items()})
-        grounder = Grounder(torch.tensor(arrays["grounder.weights"]))
+        grounder = Grounder(torch.tensor(arrays["grounder.weights"]), arrays["grounder.usual_box"].tolist())
     except (KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise CoattError(f"The files in {folder} do not fit together. Train again.") from error
     return Model(ranker.ready(), grounder, Method(description.networks, description.recipes), description)

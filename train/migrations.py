@@ -22,6 +22,7 @@ _VERSION_1_START = [
     ("region focus", 8.0),
     ("symbol focus", 10.0),
 ]
+_VERSION_1_USUAL_BOX = [0.08, 0.14, 0.9, 0.82]
 _VERSION_1_PARTS = [
     "look hashes",
     "printed text",
@@ -63,6 +64,7 @@ def upgrade_arrays(version: int, arrays: dict[str, np.ndarray], picture_size: in
         "coder.weights.": arrays.pop("symbols.weights").T,
     }
     upgraded = {"coder.offsets": arrays.pop("symbols.offsets"), "grounder.weights": arrays.pop("symbols.grounding")}
+    upgraded["grounder.usual_box"] = np.array(_VERSION_1_USUAL_BOX)
     if "typical" in arrays:  # coatt-plus
         pairs["ranker.typical_"], upgraded["ranker.sample_ads"] = arrays.pop("typical"), arrays.pop("crowd")
     for prefix, both in pairs.items():

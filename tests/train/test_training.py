@@ -12,9 +12,10 @@ from benchmarks.planted import compare
 from benchmarks.synthetic import planted_task
 from coatt.data.store import parts
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
-from coatt.pipeline import CoattError, Store, TrainSettings, train
+from coatt.pipeline import Coatt, CoattError, Store, TrainSettings, train
 from coatt.train.fitting import fit
 from coatt.train.folds import Folds
+from coatt.train.heads import grounding
 from coatt.train.loop import Trainer
 from coatt.train.metrics import paired_figures
 from coatt.train.models import plus
@@ -166,9 +167,12 @@ def test_an_option_that_is_taken_changes_the_training(feats, variant, option):
     assert answer(*words, *option.split())["history"] != answer(*words)["history"]
 
 
-def test_patience_stops_a_training_that_no_longer_improves(feats):
-    summary = answer("train-coatt", "--feats", feats, "--variant", "vse", "--learning-rate", 0.1, "--patience", 2)
+def test_patience_stops_a_training_that_no_longer_improves_and_its_best_epoch_is_kept(feats):
+    words = ("train-coatt", "--feats", feats, "--variant", "vse", "--learning-rate", 0.1)
+    summary = answer(*words, "--patience", 2)
     assert summary["history"][-1]["epoch"] == summary["best_epoch"] + 2
+    run(*words, "--patience", 3, "--epochs", summary["best_epoch"] + 1, "--out", "short")
+    assert weights("short") == weights("model")
 
 
 @pytest.mark.parametrize(
@@ -217,7 +221,10 @@ def test_a_finished_model_is_kept_unless_it_is_to_be_overwritten(feats, model):
 def test_a_saved_model_does_not_follow_the_codes_starting_weights(feats, model, monkeypatch):
     question = ("coatt", "rank", "Buy it", "--feats", feats)
     saved, untrained = answer(*question, "--model", model), answer(*question)
+    places = Coatt(feats, model).explain("synthetic-000.jpg").symbol_boxes
     monkeypatch.setitem(plus.START, "whole ad", 1.0)
+    monkeypatch.setattr(grounding, "USUAL_BOX", [0, 0, 0.3, 0.3])
+    np.testing.assert_equal(Coatt(feats, model).explain("synthetic-000.jpg").symbol_boxes, places)
     assert answer(*question, "--model", model) == saved and answer(*question) != untrained
 
 

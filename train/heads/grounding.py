@@ -38,7 +38,7 @@ EVIDENCE = (
 START_FILE = Path(__file__).with_name("grounding_start.json")
 _FITTED = read_json(START_FILE)
 START_WEIGHTS: list[float] = [_FITTED["weights"][name] for name in EVIDENCE]
-USUAL_BOX: list[float] = _FITTED["usual box"]  # saved models keep no copy, and depend on it
+USUAL_BOX: list[float] = _FITTED["usual box"]
 _PULL_TO_START = 0.3
 _MOST_ADS = 1_500
 
@@ -125,6 +125,7 @@ def fit_weights(evidence: Tensor, hits: Tensor, start: Tensor) -> Tensor:
 @dataclass(frozen=True)
 class Grounder:
     weights: Tensor = field(default_factory=lambda: torch.tensor(START_WEIGHTS, dtype=torch.float32))
+    usual_box: Box = field(default_factory=lambda: list(USUAL_BOX))  # a saved model keeps its own
 
     @classmethod
     def fitted(cls, coder: Coder, store: Store, rows: np.ndarray) -> "Grounder":
@@ -133,4 +134,4 @@ class Grounder:
 
     def regions(self, coder: Coder, ads: Ads, row: int) -> np.ndarray:
         """For each of the K symbols, the region that it is tied to."""
-        return (ad_evidence(coder, ads, row) @ self.weights).argmax(1).numpy()
+        return (ad_evidence(coder, ads, row, self.usual_box) @ self.weights).argmax(1).numpy()

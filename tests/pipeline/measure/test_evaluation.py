@@ -213,6 +213,7 @@ def test_the_controls_cannot_know_the_answer(feats):
     results.add(KnowsItsAd(), {ad: Candidates(store.ids[:10], [ad]) for ad in store.ids[:10]})
     top1 = {name: figures["top1"]["value"] for name, figures in results.figures().items()}
     assert top1 == {"model": 1, SHUFFLED: 0, BLIND: 0, "chance": pytest.approx(0.1)}
+    assert results.scores[BLIND][store.ids[0]] == pytest.approx([0] + [1 / 9] * 9)  # the ad itself has no say
 
 
 def test_the_encoder_alone_is_the_cosine_of_the_two_embeddings(feats):
