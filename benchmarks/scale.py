@@ -67,7 +67,9 @@ def build(folder: Path, count: int) -> None:
         }
         return record(rng, **arrays, printed_text=np.array(" ".join(vocabulary[rng.integers(5000, size=25)]).encode()))
 
-    feats, labels = folder / "feats.h5", Labels(notes, LabelHistory(), [], named=True)
+    rows = "".join(f"{ad},{said}\n" for ad, (said,) in notes.statements.items())
+    (folder / "ads/statements.csv").write_text(f"image,statement\n{rows}")
+    feats, labels = folder / "feats.h5", Labels(notes, LabelHistory(), [])
     text = gather(TextChoice(), labels, NetworkChoice("small"), feats, Earlier()).embedded(networks)
     write_store(feats, ids, make, text, networks)
 

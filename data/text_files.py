@@ -22,7 +22,7 @@ def read_text(path: Path) -> str:
     except UnicodeDecodeError:
         text = None
     if text is None or "\0" in text:
-        raise CoattError(f'{path} is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").')
+        raise CoattError(f'{path} is not UTF-8 text. If it is text at all, save it as UTF-8 (in Excel, "CSV UTF-8").')
     return text
 
 

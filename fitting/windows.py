@@ -28,7 +28,7 @@ ABOUT = "Fixed boxes as x1, y1, x2, y2 in percent, most useful first. Refit with
 def boxes_without_images(store: Store) -> tuple[list[Tensor], list[Tensor]]:
     """Each such ad's drawn boxes: four fifths of the ads to fit on, and a fifth to hold out."""
     drawn = store.annotations.symbol_boxes
-    ads = sorted(ad for ad in drawn if drawn[ad] and ad not in store.known_ads)
+    ads = sorted(ad for ad in drawn if drawn[ad] and ad not in store.memory.ads)
     rows = np.arange(len(ads))
     parts = split(rows, buckets(ads, rows), fold=None)
     if len(parts.train) < BOXES or not len(parts.validation):

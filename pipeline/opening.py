@@ -23,7 +23,7 @@ def open_store(feats: Path | str, annotations: Path | str | None = None) -> Stor
     if store.pending:
         log.warning("%s holds the %d ads that are extracted so far; %d are not yet.", feats, len(store), store.pending)
     if path := optional_path(annotations, "annotations"):
-        store.use_annotations(combine(read_sources(path), store.matcher())[0])
+        store.use_annotations(combine(read_sources(path), store.matcher()))
     return store
 
 

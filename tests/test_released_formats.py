@@ -85,7 +85,7 @@ def test_a_rerun_takes_up_a_version_1_store_with_no_new_work(monkeypatch):
     Path("ads").mkdir()
     for ad in store.ids:
         Path("ads", ad).write_text("a stand-in")
-    monkeypatch.setattr(finding, "file_checksum", lambda path: store.known_ads[path.name])
+    monkeypatch.setattr(finding, "file_checksum", lambda path: store.memory.ads[path.name])
     monkeypatch.setattr(NetworkChoice, "resolve", lambda _, earlier: earlier)
     monkeypatch.setattr(text_side, "SentenceEmbedder", lambda _: FixedSentences())
     monkeypatch.setattr(Place, "is_same", lambda *_: True)

@@ -26,6 +26,7 @@ class Source(NamedTuple):
 
     paths: list[Path]
     annotations: Annotations
+    remembered: bool = False  # by the store, since the files cannot be read now
 
 
 def read_sources(path: Path) -> list[Source]:
@@ -43,7 +44,7 @@ def find_sources(folder: Path, files: Iterable[str]) -> list[Source]:
     """The annotations among `files`, which are relative to `folder`. Other tables are named and passed over."""
     names = sorted(name for name in files if name.lower().endswith((".json", ".txt", *SUFFIXES)))
     pitt = [folder / name for name in names if is_pitt_file(posixpath.basename(name))]
-    tables = [folder / name for name in names if not name.lower().endswith(".json")]
+    tables = [folder / name for name in names if not is_pitt_file(posixpath.basename(name))]
     return [*_pitt_sources(pitt), *(Source([path], _read_statements(path)) for path in _label_tables(tables))]
 
 
@@ -66,7 +67,7 @@ def _label_tables(paths: list[Path]) -> Iterator[Path]:
         try:
             if not path.is_file():  # a pipe would make us wait
                 raise CoattError(f"{path} is not a regular file.")
-            header = peek_header(path, COLUMNS)
+            header = None if path.suffix.lower() == ".json" else peek_header(path, COLUMNS)
         except (CoattError, OSError) as error:
             log.warning(
                 "Not read as labels: %s", CoattError.from_system(error) if isinstance(error, OSError) else error
@@ -77,11 +78,14 @@ def _label_tables(paths: list[Path]) -> Iterator[Path]:
         elif header:
             yield path
         elif path.name.lower().startswith(_MEANT_AS_ANNOTATIONS) or (
-            path.suffix.lower() != ".txt" and path.name not in _OWN_TABLES
+            path.suffix.lower() in SUFFIXES and path.name not in _OWN_TABLES
         ):
             passed_over.append(str(path))
     if passed_over:
-        log.warning("Not read as labels, having no header row with image and statement: %s.", some_of(passed_over))
+        log.warning(
+            "Not read as labels, since they are not tables with the columns image and statement: %s.",
+            some_of(passed_over),
+        )
 
 
 def _read_statements(path: Path) -> Annotations:
@@ -106,26 +110,43 @@ def image_of(where: str, row: dict[str, str]) -> str:
     return row["image"]
 
 
-def combine(sources: Iterable[Source], matcher: Matcher) -> tuple[Annotations, dict[Path, list[str]]]:
-    """All the labels by id, and the ads that each file labelled."""
+def match_source(source: Source, matcher: Matcher) -> dict[str, str]:
+    """The key of each name in it."""
+    said, before = source.annotations, matcher.memory.annotations
+
+    def says_the_same(name: str, ad: str) -> bool:
+        statements = set(said.statements.get(name, ())) & set(before.statements.get(ad, ()))
+        boxes = [box for box in said.symbol_boxes.get(name, ()) if box in before.symbol_boxes.get(ad, ())]
+        return bool(statements or boxes)
+
+    return matcher.match(sorted(said.named()), source.paths[0], says_the_same)
+
+
+def combine(sources: Iterable[Source], matcher: Matcher) -> Annotations:
+    """All the labels, by id."""
     combined = Annotations()
-    labelled: dict[Path, list[str]] = {}
-    for paths, annotations in sources:
-        keys = matcher.match(sorted(annotations.named()), paths[0])
-        combined.add(annotations, keys)
-        labelled |= dict.fromkeys(paths, sorted(set(keys.values())))
-        log.info("Labels were read from %s.", ", ".join(map(str, paths)))
-        if lost := sorted(name for name in annotations.annotated() if keys[name] not in matcher.checksums):
-            log.info("Of the ads that they name, %d have no image here: %s.", len(lost), some_of(lost))
+    for source in sources:
+        keys = match_source(source, matcher)
+        combined.add(source.annotations, keys)
+        if not source.remembered:
+            log.info("Labels were read from %s.", ", ".join(map(str, source.paths)))
+        if lost := sorted(name for name in source.annotations.annotated() if keys[name] not in matcher.checksums):
+            log.info("Ads in %s that have no image here: %d (%s).", source.paths[0].name, len(lost), some_of(lost))
     # Of an ad with neither image nor statements, the topic serves nothing.
     useful = matcher.checksums.keys() | combined.statements.keys()
     combined.topics = {ad: topic for ad, topic in combined.topics.items() if ad in useful}
-    for name, ad in list(matcher.held_back.items())[:1]:
+    if matcher.elsewhere:
         log.warning(
-            "Names that now fit another image, and stay with the ads that they meant before: %d. "
-            "One is %s, for %s. To mean another ad, write its path after ./",
-            len(matcher.held_back),
-            name,
-            ad,
+            "Not matched, since from the table's own folder they lead to other images than the ads of the same names: "
+            "%s. If they do mean the ads, put the table among those.",
+            some_of(matcher.elsewhere),
         )
-    return combined, labelled
+    if held := [
+        f"{name} for {'an image that is gone' if ad == name else ad}" for name, ad in matcher.held_back.items()
+    ]:
+        log.warning(
+            "These names now fit other images, and keep the ads that they meant: %s. "
+            "To mean the present image, write ./ before the name.",
+            some_of(held),
+        )
+    return combined

@@ -1,7 +1,7 @@
 """What people said about ads: statements, topics and boxes around symbols."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -11,8 +11,8 @@ from ..codes.symbols import Symbol
 
 
 class SymbolBox(NamedTuple):
-    box: Sequence[float]  # x1, y1, x2, y2, from 0 to 1
-    symbols: Sequence[str]  # empty where the annotator's label is in no cluster
+    box: list[float]  # x1, y1, x2, y2, from 0 to 1
+    symbols: list[str]  # empty where the annotator's label is in no cluster
 
 
 @dataclass
@@ -53,6 +53,12 @@ class Annotations:
             if name in other.topics:
                 self.topics.setdefault(ad, other.topics[name])
         self.clusters = self.clusters or other.clusters
+
+    def without(self, statements_of: Container[str], boxes_of: Container[str]) -> "Annotations":
+        statements = {ad: said for ad, said in self.statements.items() if ad not in statements_of}
+        boxes = {ad: drawn for ad, drawn in self.symbol_boxes.items() if ad not in boxes_of}
+        topics = {ad: topic for ad, topic in self.topics.items() if ad in statements or ad in boxes}
+        return Annotations(statements, topics, boxes, self.clusters)
 
     def to_json(self) -> str:
         return json.dumps(vars(self), sort_keys=True)

@@ -12,7 +12,7 @@ import numpy as np
 from ..codes.coder import Coder
 from ..files import publish, publishing, reserve, stream_checksum
 from ..labels.annotations import Annotations
-from ..labels.history import LabelHistory
+from ..labels.history import LabelHistory, Memory
 from ..text.spaces import Pair, joined
 from ..text.word_vectors import WordVectors
 from .migrations import FORMAT_VERSION
@@ -95,8 +95,10 @@ def write_index(path: Path, listing: Listing, origin: Origin, text: TextSide) ->
             index.update(arrays)
             _add_parts(index, folder, listing, list(origin.recipes))
             _add_symbol_scores(index, text.coder)
+            checksums = (row.tobytes().hex() for row in index[IMAGE_CHECKSUMS][()])
         _seal(draft)
-        write_settings(folder, Settings(origin, text.settings))
+        ads = {**listing.absent, **dict(zip(listing.ids, checksums, strict=True))}
+        write_settings(folder, Settings(origin, text.settings, Memory(ads, text.annotations, text.label_history)))
 
 
 def write_settings(folder: Path, settings: Settings) -> None:

@@ -14,7 +14,7 @@ from ..codes.coder import Coder
 from ..errors import CoattError
 from ..files import require_inside, stream_checksum
 from ..labels.annotations import Annotations
-from ..labels.history import LabelHistory, Tie
+from ..labels.history import LabelHistory, Memory
 from ..labels.ids import Matcher
 from ..text.spaces import parted
 from ..text.word_vectors import WordVectors
@@ -140,26 +140,18 @@ class Store:
         self._annotations = annotations
 
     @cached_property
-    def label_history(self) -> LabelHistory:
-        if "label_history" not in self:
-            return LabelHistory()
-        return msgspec.json.decode(self.whole("label_history").tobytes(), type=LabelHistory)
-
-    @cached_property
-    def known_ads(self) -> dict[str, str]:
-        """The checksum of each ad's image by its id, those of absent ads included."""
-        return {**self.listing.absent, **dict(zip(self.ids, self.image_checksums, strict=True))}
-
-    @property
-    def label_ties(self) -> dict[str, Tie]:
-        """The ad that each name has meant so far."""
-        return {ad: Tie(ad, key) for ad, key in self.known_ads.items()} | self.label_history.ties
+    def memory(self) -> Memory:
+        """With the stored annotations, whatever this reader uses."""
+        ads = {**self.listing.absent, **dict(zip(self.ids, self.image_checksums, strict=True))}
+        history = self.whole("label_history").tobytes() if "label_history" in self else b"null"
+        stored = Annotations.from_json(self.whole("annotations").tobytes())
+        return Memory(ads, stored, msgspec.json.decode(history, type=LabelHistory | None))
 
     def matcher(self) -> Matcher:
         """For tables that name this store's ads."""
         images = self.origin.images_place.find(self.path) or Path(self.origin.images)
         root = images.parent if images.is_file() else images
-        return Matcher(dict(zip(self.ids, self.image_checksums, strict=True)), root, self.label_ties)
+        return Matcher(dict(zip(self.ids, self.image_checksums, strict=True)), root, self.memory)
 
     @cached_property
     def word_vectors(self) -> WordVectors | None:

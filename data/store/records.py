@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from ..codes.symbols import Symbol
+from ..labels.history import Memory
 from .networks import Networks
 from .parts import Method, Recipes
 
@@ -66,3 +67,4 @@ class Settings(msgspec.Struct, frozen=True):
 
     origin: Origin
     text: TextSettings
+    memory: Memory

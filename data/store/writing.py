@@ -10,6 +10,7 @@ import msgspec
 
 from ..errors import CoattError
 from ..files import remove_drafts, require_inside, sole_writer
+from ..labels.history import Memory
 from .index import SETTINGS_FILE
 from .reader import DamagedIndex, Store
 from .records import Origin, Settings, TextSettings
@@ -24,6 +25,7 @@ class Earlier(NamedTuple):
     store: Store | None = None
     origin: Origin | None = None
     text: TextSettings | None = None
+    memory: Memory | None = None
 
 
 @contextlib.contextmanager
@@ -46,17 +48,19 @@ def _earlier(path: Path, folder: Path) -> Earlier:
     try:
         if path.exists():
             store = Store(path, check_shards=False)
-            return Earlier(store, store.origin, store.text_settings)
+            if not any(shard.exists() for shard in store.shards):
+                log.warning("None of the shards of %s is in %s. If they are elsewhere, move them there.", path, folder)
+            return Earlier(store, store.origin, store.text_settings, store.memory)
     except DamagedIndex:
         log.warning("%s is damaged, and will be rebuilt from its shards.", path)
     for shard in shard_files(folder):
         with contextlib.suppress(FileNotFoundError, msgspec.MsgspecError):
             settings = msgspec.json.decode(require_inside(folder / SETTINGS_FILE).read_bytes(), type=Settings)
-            return Earlier(None, settings.origin, settings.text)
+            return Earlier(None, settings.origin, settings.text, settings.memory)
         with contextlib.suppress(DamagedShard):
             origin = describe_shard(shard).origin
             log.warning(
-                "The settings of %s are lost. If it was made with --annotations, --symbols or --word-vectors, "
+                "The settings of %s are lost. If it was made with --preset, --annotations, --symbols or --word-vectors, "
                 "give them again.",
                 path,
             )

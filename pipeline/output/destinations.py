@@ -42,7 +42,10 @@ def require_destinations(wanted: Sequence[tuple[Path, Kind]], inputs: Sequence[P
     for at, (path, kind) in enumerate(wanted):
         if any(path.resolve() == other.resolve() for other, _ in wanted[:at]):
             raise CoattError(f"Two results would be saved as {path}. Give each its own name.")
-        if kind is CANDIDATE_LISTS and is_pitt_file(path.name):
+        if is_pitt_file(path.name) and (kind, path.name.lower()) != (
+            SYMBOL_SCORES,
+            "symbols.json",
+        ):  # that one is told apart
             raise CoattError(
                 f"{path} is the name of one of Pitt's label files, and would be read as one. Choose another."
             )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...data.errors import CoattError
+from ...data.labels.history import Memory
 from ...data.pictures.finding import FolderContents, ImageFile, identify_images, walk
 from ...data.store.index import write_settings
 from ...data.store.parts import GRID, current_recipes
@@ -84,9 +85,10 @@ def extract_features(
             _refuse(out, earlier.origin.networks.difference(origin.networks))
         text = gather(text_choice, labels, choice, out, earlier)
         if not earlier.store:  # if this run is stopped, the next one needs no options
-            write_settings(shard_folder(out), Settings(origin, text.settings))
+            memory = Memory(earlier.memory.ads if earlier.memory else {}, labels.annotations, labels.history)
+            write_settings(shard_folder(out), Settings(origin, text.settings, memory))
 
-        update = Update(out, earlier.store, origin, text, found, skipped | contents.closed)
+        update = Update(out, earlier, origin, text, found, skipped | contents.closed)
         update.compute(root, ray)
         if not found.keys() - update.skipped.keys():
             raise _no_image(images, update.skipped)

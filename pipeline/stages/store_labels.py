@@ -1,22 +1,23 @@
 """Decide a store's labels. They hold until others are given, and never move to another ad."""
 
+import contextlib
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ...data.errors import CoattError
-from ...data.labels.annotation_files import Source, combine, find_sources, read_sources
+from ...data.labels.annotation_files import Source, combine, find_sources, match_source, read_sources
 from ...data.labels.annotations import Annotations
-from ...data.labels.history import LabelHistory, Tie
+from ...data.labels.history import LabelHistory, Memory
 from ...data.labels.ids import Matcher
 from ...data.pictures.finding import FolderContents, ImageFile, walk
-from ...data.store.reader import Store
-from ...data.store.records import Place
+from ...data.store.records import Place, TextSettings
 from ...data.store.writing import Earlier
 from ...data.tables import some_of
 from .text_side import Labels, TextChoice
 
 log = logging.getLogger(__name__)
+_UNRECORDED = "(an earlier run)"  # in place of the files, which format version 1 did not record
 
 
 def choose_labels(
@@ -31,71 +32,86 @@ def choose_labels(
 ) -> Labels:
     """Those that are named now; else those that were named before; else those among the images.
 
-    `moved` says that the images are in another folder than before, to which no earlier label applies.
+    `moved` says that the images are in another folder than before.
     """
-    forgotten = "annotations" in choice.forget
-    previous = None if moved or forgotten else earlier.store
-    matcher = Matcher({ad: file.checksum for ad, file in images.items()}, root, previous.label_ties if previous else {})
+    checksums = {ad: file.checksum for ad, file in images.items()}
+    settings, memory = earlier.text, earlier.memory or Memory()
+    if "annotations" in choice.forget:
+        settings, memory = None, Memory()
+    elif moved and not _are_the_same_ads(memory.ads, checksums):
+        if not choice.annotations:
+            _give_up_named_labels(settings, out, prune)
+        settings, memory = None, Memory()
+
+    named = bool(choice.annotations or (settings and settings.annotations_named))
+    place = Place.of(choice.annotations, out) if choice.annotations else settings and settings.annotations_place
     if choice.annotations:
-        return _read(read_sources(choice.annotations), choice.annotations, matcher, Place.of(choice.annotations, out))
-    if forgotten or not earlier.text or not earlier.text.annotations_named or (moved and prune):
-        return _with_unseen_files(_read(find_sources(root, contents.files), root, matcher), previous, prune)
+        searched, sources = choice.annotations, read_sources(choice.annotations)
+    elif place:
+        searched = place.find(out) or Path(place.absolute)
+        # An empty folder may be a drive that is not mounted.
+        sources = read_sources(searched) if searched.is_file() or (searched.is_dir() and walk(searched).files) else []
+    else:
+        searched, sources = root, [] if named else find_sources(root, contents.files)
+    files = [str(path) for source in sources for path in source.paths]
 
-    place = earlier.text.annotations_place
-    name, path = (place.absolute, place.find(out)) if place else ("--annotations", None)
-    # An empty folder may be a drive that is not mounted.
-    if not moved and path and (path.is_file() or walk(path).files):
-        return _with_unseen_files(_read(read_sources(path), path, matcher, place), previous, prune)
-    if not previous:
-        cause = "and they were for other images" if moved else "which is gone"
-        raise CoattError(f"{out} had its labels from {name}, {cause}. Give --annotations, or --forget annotations.")
-    log.info("Keeping the labels that an earlier run read from %s.", name)
-    annotations = _stored_again(previous, matcher)
-    history = LabelHistory(previous.label_history.files, previous.label_history.ties | _ties_to_keep(matcher))
-    return Labels(annotations, history, [], named=True, place=place)
-
-
-def _read(sources: list[Source], searched: Path, matcher: Matcher, place: Place | None = None) -> Labels:
-    annotations, labelled = combine(sources, matcher)
-    files = {path.relative_to(searched).as_posix(): ads for path, ads in labelled.items()}
-    history = LabelHistory(files, _ties_to_keep(matcher))
-    return Labels(annotations, history, list(map(str, labelled)), place is not None, place)
+    matcher = Matcher(checksums, root, memory if memory.history else _with_ties(memory, sources, root))
+    if not choice.annotations and (not prune or (named and not sources)):
+        sources = [*sources, *_remembered(sources, searched, matcher)]
+    if unseen := [str(source.paths[0]) for source in sources if source.remembered]:
+        until = "others are given" if named and not files else "--prune"
+        log.warning("Keeping the labels of files that cannot be read now, until %s: %s.", until, some_of(unseen))
+    annotations = combine(sources, matcher)
+    said = {_key(source, searched): source.annotations for source in sources}
+    return Labels(annotations, LabelHistory(said, matcher.ties_to_keep()), files, named, place or None)
 
 
-def _ties_to_keep(matcher: Matcher) -> dict[str, Tie]:
-    return {name: tie for name, tie in matcher.ties.items() if name != tie.ad or name not in matcher.checksums}
+def _are_the_same_ads(before: Mapping[str, str], now: Mapping[str, str]) -> bool:
+    """Whether a folder has only been moved: most ids that both have stand for the same images."""
+    shared = before.keys() & now.keys()
+    return 2 * sum(before[ad] == now[ad] for ad in shared) > len(shared)
 
 
-def _with_unseen_files(labels: Labels, previous: Store | None, prune: bool) -> Labels:
-    """Add the labels of files that cannot be seen now, for ads that no other file labels."""
-    if not previous or prune:
-        return labels
-    files = previous.label_history.files
-    if not files and not labels.files:  # format version 1 did not record them
-        files = {"those of an earlier run": sorted(previous.annotations.named())}
-    unseen = {file: ads for file, ads in files.items() if file not in labels.history.files}
-    found, before = labels.annotations, previous.annotations
-    lacking = Annotations(
-        {ad: said for ad, said in before.statements.items() if ad not in found.statements},
-        before.topics,
-        {ad: drawn for ad, drawn in before.symbol_boxes.items() if ad not in found.symbol_boxes},
-        before.clusters,
-    )
-    lost = lacking.annotated()
-    if kept := {file: ads for file, ads in unseen.items() if not lost.isdisjoint(ads)}:
-        log.warning("Keeping the labels of files that cannot be seen now, until --prune: %s.", some_of(list(kept)))
-        ads = {ad: ad for named in kept.values() for ad in named}
-        found.add(lacking, ads)
-        labels.history.files |= kept
-        ties = {name: tie for name, tie in previous.label_history.ties.items() if tie.ad in ads}
-        labels.history.ties = ties | labels.history.ties
-    return labels
+def _give_up_named_labels(settings: TextSettings | None, out: Path, prune: bool) -> None:
+    if not settings or not settings.annotations_named:
+        return
+    source = settings.annotations_place.absolute if settings.annotations_place else "a file that was named"
+    message = f"{out} had its labels from {source}, and they were for other images."
+    if not prune:
+        raise CoattError(f"{message} Give --annotations, or --forget annotations.")
+    log.warning("%s They are dropped.", message)
 
 
-def _stored_again(previous: Store, matcher: Matcher) -> Annotations:
-    """The store's own labels, which follow their images where those were renamed or have only now arrived."""
-    names = sorted(previous.annotations.named())
-    keys = matcher.match([name for name in names if not name.startswith("./")], previous.path)
-    annotations = Annotations()
-    annotations.add(previous.annotations, {name: keys.get(name, name) for name in names})
-    return annotations
+def _key(source: Source, searched: Path) -> str:
+    return source.paths[0].relative_to(searched).as_posix()
+
+
+def _with_ties(memory: Memory, sources: Sequence[Source], root: Path) -> Memory:
+    """Format version 1 did not record what a name meant: it is the labelled ad that it fitted at the time."""
+    then = Matcher(memory.ads, root)
+    for source in sources:
+        with contextlib.suppress(CoattError):  # a table that was ambiguous then was not read then
+            match_source(source, then)
+    labelled = memory.annotations.annotated()
+    ties = {name: tie for name, tie in then.ties_to_keep().items() if tie.ad in labelled}
+    return Memory(memory.ads, memory.annotations, LabelHistory({_UNRECORDED: memory.annotations}, ties))
+
+
+def _remembered(sources: Sequence[Source], searched: Path, matcher: Matcher) -> Iterator[Source]:
+    """What unseen files said, less the ads that a new file labels, since it may be one of them renamed."""
+    assert matcher.memory.history
+    before, present = matcher.memory.history.files, {_key(source, searched): source for source in sources}
+    if not (unseen := [key for key in before if key not in present]):
+        return
+    trial, new = Matcher(matcher.checksums, matcher.root, matcher.memory), Annotations()
+    for key in present.keys() - before.keys():
+        new.add(present[key].annotations, match_source(present[key], trial))
+    for key in unseen:
+        source = Source([searched / key], before[key], remembered=True)
+        ads = match_source(source, trial)
+        kept = source.annotations.without(
+            statements_of={name for name, ad in ads.items() if ad in new.statements},
+            boxes_of={name for name, ad in ads.items() if ad in new.symbol_boxes},
+        )
+        if kept.annotated():
+            yield source._replace(annotations=kept)

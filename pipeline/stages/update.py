@@ -14,15 +14,15 @@ import numpy as np
 from tqdm import tqdm
 
 from ...data.errors import CoattError
+from ...data.labels.history import Renames
 from ...data.pictures.finding import ImageFile
 from ...data.store.index import Listing, TextSide, write_index
 from ...data.store.inventory import Inventory
 from ...data.store.migrations import FORMAT_VERSION
 from ...data.store.parts import PARTS
-from ...data.store.reader import Store
 from ...data.store.records import Origin
 from ...data.store.shards import shard_folder
-from ...data.store.writing import delete_shards_but
+from ...data.store.writing import Earlier, delete_shards_but
 from ...extract.jobs.shard_job import Job, Progress, Task, run_job
 from .text_side import TextSources
 
@@ -38,16 +38,17 @@ class Update:
     def __init__(
         self,
         out: Path,
-        previous: Store | None,
+        earlier: Earlier,
         origin: Origin,
         text: TextSources,
         images: Mapping[str, ImageFile],
         skipped: Mapping[str, str],
     ) -> None:
-        self.out, self.previous, self.origin, self.text = out, previous, origin, text
+        self.out, self.previous, self.origin, self.text = out, earlier.store, origin, text
+        self._known_ads = earlier.memory.ads if earlier.memory else {}
         self.images, self.skipped = images, dict(skipped)
         self.inventory = Inventory(shard_folder(out).resolve(), origin, (file.checksum for file in images.values()))
-        self.inventory.take_stock(previous)
+        self.inventory.take_stock(earlier.store)
         self._checksums = [file.checksum for file in images.values()]
         self.reused = int(self.inventory.is_complete(self._checksums).sum())
         self.computed: Counter[str] = Counter()  # for each part, for how many images
@@ -144,12 +145,9 @@ class Update:
 
     def _absent(self) -> dict[str, str]:
         """Ads of earlier runs that cannot be seen or read now. One that was renamed is not among them."""
-        if not self.previous:
-            return {}
-        earlier = self.previous.known_ads
-        seen = self.images.keys() - self.skipped.keys()
-        renamed = {self.images[ad].checksum for ad in seen - self.previous.row_of.keys()}
-        return {ad: earlier[ad] for ad in sorted(earlier.keys() - seen) if earlier[ad] not in renamed}
+        seen = {ad: file.checksum for ad, file in self.images.items() if ad not in self.skipped}
+        known, renames = self._known_ads, Renames(self._known_ads, seen)
+        return {ad: known[ad] for ad in sorted(known.keys() - seen.keys()) if not renames.new_ids(known[ad])}
 
     def publish(self, prune: bool) -> Listing:
         if prune:

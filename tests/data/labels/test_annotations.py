@@ -18,7 +18,7 @@ from ...conftest import answer, refusal, run
 
 
 def read_annotations(path, ids=()):
-    return combine(read_sources(path), Matcher(dict.fromkeys(ids, "")))[0]
+    return combine(read_sources(path), Matcher(dict.fromkeys(ids, "")))
 
 
 CLEAN = {"a.jpg": ["Buy it, café"], "b.jpg": ["Rest"]}

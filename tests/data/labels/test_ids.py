@@ -43,7 +43,7 @@ def test_a_table_in_a_subfolder_is_about_that_subfolder():
 
 
 def test_a_table_above_the_folder_does_not_give_it_its_neighbours_labels():
-    Path("1.jpg").touch()
+    Path("1.jpg").write_text("another image")
     assert match(["1.jpg", "ads/2.jpg", "other/3.jpg"], ["1.jpg", "2.jpg", "3.jpg"]) == [None, "2.jpg", None]
 
 

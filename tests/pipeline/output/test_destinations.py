@@ -37,6 +37,7 @@ def precious(own_feats, model, sample):
         f"{EVALUATE} --scores-out lists.json",
         f"{EVALUATE} --scores-out same.json --metrics-out ./same.json",
         f"{EVALUATE} --candidates-out QA_Combined_Action_Reason.json",
+        f"{EVALUATE} --scores-out Topics.json",
         f"{EVALUATE} --metrics-out table.md/figures.json",
         "evaluate --candidates lists.json --candidates-out lists.json",
         "rank Buy --out statements.csv",

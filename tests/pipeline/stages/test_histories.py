@@ -1,7 +1,6 @@
 """Seeded random histories of a folder and its store. After every rerun, each rule must hold."""
 
 import random
-import shutil
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,6 @@ from ...conftest import rerun, run
 from ...stores import contents, flip_bit, stored_images
 
 NAMES = [f"{folder}{number}.jpg" for folder in ("", "beer/", "beer/old/", "cars/") for number in (1, 2)]
-POSTERS = 7
 STEPS = 9
 
 
@@ -26,44 +24,67 @@ class History:
     def __init__(self, seed, put, monkeypatch):
         self.rng, self.put, self.monkeypatch = random.Random(seed), put, monkeypatch
         self.posters = {}  # by id
-        self.statements = {}
+        self.away = {}  # the same, for those that were deleted
+        self.unused = list(range(60))
+        self.statements = {}  # by poster, since a label belongs to a picture
+        self.names_in_table = set()
         self.finished = set()  # checksums of the images whose work must be there
-        self.known = set()  # ids
+        self.known = set()  # posters
         self.grid = self.recipe_changed = False
-        self.add("keep.jpg", 0)
-        for _ in range(4):
-            self.add()
+        for ad in ["keep.jpg", *self.rng.sample(NAMES, 4)]:
+            self.place(ad, self.unused.pop())
         self.label()
 
-    def add(self, ad=None, poster=None):
-        ad, poster = ad or self.rng.choice(NAMES), self.rng.randrange(POSTERS) if poster is None else poster
+    def place(self, ad, poster):
         self.put(Path("ads", ad), poster)
         self.posters[ad] = poster
 
+    def remove(self, ad):
+        Path("ads", ad).unlink()
+        return self.posters.pop(ad)
+
+    def some_ads(self, count):
+        return self.rng.sample(sorted(self.posters.keys() - {"keep.jpg"}), min(count, len(self.posters) - 1))
+
+    def add(self):
+        """Under a name that was never used."""
+        self.place(f"{self.rng.choice(['', 'beer/', 'wine/'])}new{len(self.unused)}/1.jpg", self.unused.pop())
+
     def delete(self):
-        if self.posters.pop(ad := self.rng.choice(NAMES), None) is not None:
-            Path("ads", ad).unlink()
+        self.away |= {ad: self.remove(ad) for ad in self.some_ads(1)}
 
     def unmount(self):
         folder = self.rng.choice(["beer/", "cars/"])
-        shutil.rmtree(Path("ads", folder), ignore_errors=True)
-        self.posters = {ad: poster for ad, poster in self.posters.items() if not ad.startswith(folder)}
+        self.away |= {ad: self.remove(ad) for ad in list(self.posters) if ad.startswith(folder)}
+
+    def bring_back(self):
+        while self.away:
+            self.place(*self.away.popitem())
+
+    def rename(self):
+        for ad in self.some_ads(1):
+            self.place(f"renamed/{self.unused.pop()}.jpg", self.remove(ad))
+
+    def swap(self):
+        ads = self.some_ads(2)
+        for ad, poster in zip(ads, [self.remove(ad) for ad in ads][::-1], strict=True):
+            self.place(ad, poster)
 
     def label(self):
-        """Add a row for an ad that is there, to the table in its top folder or in the root."""
+        """Add a row for an ad that has none, under a name that the table does not have yet."""
         ad = self.rng.choice(sorted(self.posters))
-        if ad not in self.statements:
-            self.statements[ad] = [f"I should buy {ad}"]
-            table, name = Path("ads/statements.csv"), self.rng.choice([ad, ad.replace("/", "\\"), f"./{ad}"])
-            with table.open("a") as stream:
-                stream.write(f"image,statement\n{name},{self.statements[ad][0]}\n")
+        if self.posters[ad] not in self.statements and ad not in self.names_in_table:
+            self.statements[self.posters[ad]] = [f"I should buy number {self.posters[ad]}"]
+            self.names_in_table.add(ad)
+            name = self.rng.choice([ad, ad.replace("/", "\\"), f"./{ad}"])
+            with open("ads/statements.csv", "a") as stream:
+                stream.write(f"image,statement\n{name},{self.statements[self.posters[ad]][0]}\n")
 
     def save_results(self):
         run("coatt", "rank", "I should not", "--feats", "feats.h5", "--out", "ads/results.csv")
 
     def damage_the_index(self):
         flip_bit(Path("feats.h5"))
-        self.known = set()
 
     def change_a_recipe(self):
         part = parts.PARTS[self.rng.choice(["embedding", "regions", "printed embedding"])]
@@ -71,9 +92,11 @@ class History:
         self.recipe_changed = True
 
     def step(self):
-        usual = [self.add, self.add, self.delete, self.delete, self.unmount, self.label]
-        for action in self.rng.sample(usual, 2):
+        for action in self.rng.sample(
+            [self.add, self.delete, self.unmount, self.bring_back, self.rename, self.swap], 2
+        ):
             action()
+        self.label()
         self.rng.choice([self.save_results, self.damage_the_index, self.change_a_recipe, *[lambda: None] * 4])()
         options = self.rng.choice([[], [], [], ["--prune"], ["--grid"]])
         self.grid |= "--grid" in options
@@ -98,15 +121,15 @@ def test_no_history_loses_work_or_moves_a_label(seed, extract, put, feats, monke
             np.testing.assert_array_equal(store.read(name, range(len(ids))), plain[name])
 
         said = store.annotations.statements
-        assert {ad: said.get(ad) for ad in ids} == {ad: history.statements.get(ad) for ad in ids}
+        assert {ad: said.get(ad) for ad in ids} == {ad: history.statements.get(history.posters[ad]) for ad in ids}
 
         if result and not history.recipe_changed and not history.grid:
             assert result["computed"].get("embedding", 0) == len(checksums - history.finished)
         history.finished = checksums | (set() if "--prune" in options else history.finished)
         assert stored_images("feats.h5") == history.finished
+        history.known = set(history.posters.values()) | (set() if "--prune" in options else history.known)
         if result:
-            assert set(result["absent"]) <= history.known - set(ids)
-        history.known = set(ids) | (set() if "--prune" in options else history.known)
+            assert len(result["absent"]) == len(history.known) - len(ids)
 
         options = history.step()
         result = rerun(*options)

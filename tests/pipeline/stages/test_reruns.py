@@ -105,7 +105,7 @@ def test_an_index_is_rebuilt_as_it_was_or_asks_for_what_is_gone(own_settings):
         Path(name).unlink()
     assert "words.txt" in refusal("extract-features", "--out", "feats.h5")
     Path("said.csv").unlink()
-    assert "said.csv" in refusal("extract-features", "--out", "feats.h5")
+    assert rerun("--forget", "word-vectors")["with_statements"] == 1
 
 
 def test_another_preset_is_refused_before_any_download(ads, extract, monkeypatch):
