@@ -81,7 +81,7 @@ def rank(
 
     Given no statements, it offers the best from --bank, or from the model's training statements.
     """
-    from .words import images_and_statements
+    from ..ask.slips import images_and_statements
 
     _require_table(out, candidates, bank)
     images, statements = images_and_statements(words)
@@ -155,7 +155,7 @@ def search(
     query: Sequence[str], like: str | None, top: int, out: Path | None, as_json: bool, **sources: Unpack[_Sources]
 ) -> None:
     """Find ads in a store by a sentence, or by another ad."""
-    from .words import as_sentence
+    from ..ask.slips import as_sentence
 
     _require_table(out)
     table = _open(sources).search(as_sentence(query), like=like, top=top)
