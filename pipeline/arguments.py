@@ -3,7 +3,7 @@
 import functools
 import operator
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import ParamSpec, SupportsIndex, TypeVar
 
@@ -45,14 +45,14 @@ def as_list(values: object, name: str) -> list[object]:
     """One text or path, or any collection: a list, an array, a Series, a generator."""
     if isinstance(values, str | os.PathLike):
         return [values]
-    if not isinstance(values, Iterable) or isinstance(values, bytes) or getattr(values, "ndim", 1) != 1:
-        raise CoattError(f"{name} must be a text, or a list or column of them, not a {type(values).__name__}.")
+    if not isinstance(values, Iterable) or isinstance(values, bytes | Mapping) or getattr(values, "ndim", 1) != 1:
+        raise CoattError(f"{name} must be a text, or a flat list or column of them; not this {type(values).__name__}.")
     return list(values)
 
 
 def as_texts(values: object, name: str, known: Sequence[str] | None = None) -> list[str]:
     texts = []
-    for value in as_list(values, name):
+    for value in () if values is None else as_list(values, name):
         if not isinstance(value, str | os.PathLike):
             raise _wrong(f"Each of {name}", "text", value)
         if known is not None and value not in known:
@@ -67,6 +67,13 @@ def optional_count(value: object, name: str, least: int = 1) -> int | None:
     if isinstance(value, bool) or not isinstance(value, SupportsIndex) or operator.index(value) < least:
         raise _wrong(name, f"a whole number from {least}", value)
     return operator.index(value)
+
+
+def as_flag(value: object, name: str) -> bool:
+    """To Python, even "no" is true."""
+    if not isinstance(value, Hashable) or value not in (True, False, None):
+        raise _wrong(name, "True or False", value)
+    return bool(value)
 
 
 def require_kind(value: Kind | None, kind: type[Kind], name: str) -> Kind | None:

@@ -46,8 +46,8 @@ _HISTORY_HEADER = "epoch,loss,validation\n"
 
 def require_model_folder(folder: Path) -> None:
     """Refuse a folder in which saving would replace someone else's file."""
-    if folder.is_file():
-        raise CoattError(f"{folder} is a file. Give --out a folder.")
+    if folder.is_file() or folder.suffix == ".shards":
+        raise CoattError(f"{folder} is a file, or a store's. Give --out a folder for the model.")
     for name, mark in ((DESCRIPTION_FILE, '"format_version"'), (HISTORY_FILE, _HISTORY_HEADER)):
         if (folder / name).exists() and mark.encode() not in (folder / name).read_bytes():
             raise CoattError(f"{folder / name} is not a coatt model's file. Give --out another folder.")

@@ -1,5 +1,6 @@
 """A store as a torch Dataset, for people who train their own models."""
 
+import operator
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -45,7 +46,7 @@ class AdDataset(torch.utils.data.Dataset[dict[str, Any]]):
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         # A spawned worker opens the store anew, and an extraction may have moved its rows since.
-        ad = self.ids[index]
+        ad = self._id(index)
         self.store.shard_reader.verified = self._verified
         if (row := self.store.row_of.get(ad)) is None:
             raise CoattError(f"{ad} has left {self.store.name} since the dataset was made. Make it again.")
@@ -53,4 +54,10 @@ class AdDataset(torch.utils.data.Dataset[dict[str, Any]]):
         return {"id": ad, "index": index, **arrays}
 
     def statements(self, index: int) -> list[str]:
-        return self.store.annotations.statements.get(self.ids[index], [])
+        return self.store.annotations.statements.get(self._id(index), [])
+
+    def _id(self, index: int) -> str:
+        try:
+            return self.ids[operator.index(index)]
+        except TypeError:
+            raise CoattError("The dataset gives one ad at a time. Use a DataLoader for batches.") from None

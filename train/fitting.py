@@ -54,6 +54,7 @@ def new_ranker(settings: ModelSettings, store: Store, split: Split, coder: Coder
     return ranker.ready()
 
 
+@torch.inference_mode(False)
 @torch.enable_grad()
 def fit(
     folds: Folds, fold: int | None, settings: ModelSettings, embedder: Embedder, resume: Path | None = None

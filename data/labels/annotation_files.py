@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import CoattError
+from ..files import file_checksum, publish
 from ..pictures.finding import walk
 from ..tables import SUFFIXES, Columns, peek_header, read_table, some_of
 from .annotations import Annotations
@@ -75,6 +76,8 @@ def _label_tables(paths: list[Path]) -> Iterator[Path]:
             continue
         if header and "score" in header:
             log.warning("Not read as labels: %s has a score column, like coatt's own results.", path)
+        elif header and _is_marked_as_own(path):
+            log.warning("Not read as labels: coatt wrote %s. To use it all the same, give it to --annotations.", path)
         elif header:
             yield path
         elif path.name.lower().startswith(_MEANT_AS_ANNOTATIONS) or (
@@ -86,6 +89,19 @@ def _label_tables(paths: list[Path]) -> Iterator[Path]:
             "Not read as labels, since they are not tables with the columns image and statement: %s.",
             some_of(passed_over),
         )
+
+
+def _mark_of(table: Path) -> Path:
+    return table.with_name(f".{table.name}.coatt")
+
+
+def mark_as_own(table: Path, content: Path) -> None:
+    """For a table of ours that has the columns of labels. Once someone has edited it, it is theirs."""
+    publish(_mark_of(table), file_checksum(content))
+
+
+def _is_marked_as_own(table: Path) -> bool:
+    return _mark_of(table).is_file() and _mark_of(table).read_bytes() == file_checksum(table).encode()
 
 
 def _read_statements(path: Path) -> Annotations:

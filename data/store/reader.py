@@ -199,8 +199,7 @@ class Store:
         """The given rows of a dataset, in a new array."""
         if name not in self:
             raise CoattError(f"{self.name} has no array called {name}. docs/formats.md lists them.")
-        rows = np.asarray(rows)
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(int)
+        rows = self._as_rows(rows)
         if name in self._arrays:
             return self._arrays[name][rows]
         column = list(self.origin.recipes).index(parts_in([name])[0])
@@ -210,6 +209,16 @@ class Store:
             if not self.is_superseded():
                 raise
         return self._read_successor(name, rows)
+
+    def _as_rows(self, given: Rows | slice) -> np.ndarray:
+        """From a list of numbers, a mask or a slice."""
+        rows = np.arange(len(self))[given] if isinstance(given, slice) else np.asarray(given)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if rows.ndim != 1 or (
+            rows.size and (rows.dtype.kind not in "iu" or not -len(self) <= rows.min() <= rows.max() < len(self))
+        ):
+            raise CoattError(f"rows must be a list of numbers below {len(self)}. `row_of` gives the row of an id.")
+        return rows.astype(int)
 
     def _read_successor(self, name: str, rows: np.ndarray) -> np.ndarray:
         """Pruning has moved the rows to other shards. The newer index knows where."""

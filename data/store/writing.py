@@ -49,7 +49,7 @@ def _earlier(path: Path, folder: Path) -> Earlier:
         if path.exists():
             store = Store(path, check_shards=False)
             if not any(shard.exists() for shard in store.shards):
-                log.warning("None of the shards of %s is in %s. If they are elsewhere, move them there.", path, folder)
+                log.warning("No shard of %s is in %s. If they are elsewhere, move them there.", path, folder)
             return Earlier(store, store.origin, store.text_settings, store.memory)
     except DamagedIndex:
         log.warning("%s is damaged, and will be rebuilt from its shards.", path)

@@ -12,6 +12,7 @@ from PIL import Image
 from ...data.errors import CoattError
 from ...data.files import checksum
 from ...data.pictures.decoding import UnreadableImage, decode, open_image, read_bytes
+from ...data.pictures.finding import is_image_name
 from ...data.store.ads import Ads, LooseAds
 from ...data.store.parts import EMBEDDING, PARTS, PRINTED_EMBEDDING, Method, Record, current_recipes, with_sources
 from ...data.store.reader import Store
@@ -53,11 +54,10 @@ class AdSource:
         if images is None:
             store = self._resources.require_store()
             return Chosen(store, np.arange(len(store)))
-        if not (names := list(dict.fromkeys(as_texts(images, "images")))):
-            raise CoattError("The list of images is empty. Name one, or give None for the whole store.")
+        names = list(dict.fromkeys(map(os.path.expanduser, as_texts(images, "images"))))
         rows = {name: row for name in names if (row := self._stored_row(name)) is not None}
         if len(rows) == len(names):
-            return Chosen(self._resources.require_store(), np.array(list(rows.values())))
+            return Chosen(self._resources.require_store(), np.array(list(rows.values()), int))
         wanted = with_sources([*WHOLE_AD, *parts])
         files = [name for name in names if name not in rows]
         records = dict(zip(files, self._extract(files, wanted), strict=True))
@@ -74,7 +74,8 @@ class AdSource:
         if os.path.isdir(name):
             raise CoattError(f"{name} is a folder. Name image files, or extract it and give --feats.")
         ids = f", and no such id in {store.name}, whose ids look like {store.ids[0]}" if store else ""
-        raise CoattError(f"Cannot read {name}: there is no such file{ids}.")
+        hint = "" if is_image_name(name) else " If it is text, give it with --symbol or --statement."
+        raise CoattError(f"Cannot read {name}: there is no such file{ids}.{hint}")
 
     def _extract(self, files: Sequence[str], parts: Sequence[str]) -> list[Record]:
         open_image(files[0])  # a file of another kind should not wait for the networks

@@ -19,6 +19,7 @@ from ..arguments import as_list, as_path, optional_count, optional_path, public,
 from .ad_source import AdSource, Chosen, Names
 from .ranking import Statements, choose_statements, rank_candidates, rank_shared
 from .resources import Resources
+from .slips import require_text
 from .symbols import ads_by_symbol, symbols_by_ad
 
 if TYPE_CHECKING:
@@ -66,6 +67,12 @@ class Coatt:
         with one_thread_at_a_time():
             self._resources = Resources(optional_path(feats, "feats"), optional_path(model, "model"), choice)
         self._source = AdSource(self._resources, optional_path(images, "images"))
+        feats, model, images = (as_path(path, "path").absolute() if path else None for path in (feats, model, images))
+        self._reopen = functools.partial(Coatt, feats, model, choice, images=images)
+
+    def __reduce__(self) -> tuple[Callable[[], "Coatt"], tuple[()]]:
+        """A spawned process opens the same files, and loads networks of its own."""
+        return self._reopen, ()
 
     @property
     def store(self) -> Store | None:
@@ -113,7 +120,7 @@ class Coatt:
     ) -> pd.DataFrame:
         """image, symbol, score, printed_text; strongest first for each symbol, which may be any word."""
         given = [symbols] if isinstance(symbols, Symbol) else as_list(symbols, "symbols")
-        wanted = [item if isinstance(item, Symbol) else Symbol(checked(item, "A symbol")) for item in given]
+        wanted = [item if isinstance(item, Symbol) else Symbol(self._symbol_name(item)) for item in given]
         top, (ads, texts) = optional_count(top, "top"), self._with_bank(images, bank)
         return ads_by_symbol(self._resources, ads, wanted, top, texts)
 
@@ -122,10 +129,14 @@ class Coatt:
         self, query: str | None = None, *, like: Path | str | None = None, top: int = _FOUND_ADS
     ) -> pd.DataFrame:
         """image, score, printed_text: the store's best ads for a sentence, or those most `like` an ad."""
-        self._resources.require_store()
+        store, query = self._resources.require_store(), None if isinstance(query, str) and not query else query
         count = optional_count(top, "top") or _FOUND_ADS
         if (query is None) == (like is None) or (query is not None and not words(checked(query, "The query"))):
             raise CoattError("Search needs either a sentence or --like with an ad.")
+        if query is not None:
+            require_text(
+                query, "a sentence", store, f"For ads like it, give --like {query}.", "Give the sentence itself."
+            )
         from . import search
 
         if query is None:
@@ -171,7 +182,15 @@ class Coatt:
     def picture(self, image: Path | str) -> Image.Image | None:
         """Of a stored ad; None if its file is gone or has changed."""
         store = self._resources.require_store()
-        return self._source.picture(store, store.row_of[str(image)]) if str(image) in store.row_of else None
+        if (row := store.row_of.get(_one_name(image, "image"))) is None:
+            raise CoattError(f"{store.name} has no ad {image}. Its ids look like {store.ids[0]}.")
+        return self._source.picture(store, row)
+
+    def _symbol_name(self, name: object) -> str:
+        if not isinstance(name, str):
+            raise CoattError(f"A symbol must be text, not {name!r}.")
+        for_images, for_files = "Give it as an image, with its suffix.", "A file of symbols goes with --symbols."
+        return require_text(name, "a symbol", self.store, for_images, for_files)
 
     def _for_ranking(self, images: Names, *more_parts: str) -> Chosen:
         trained = self._resources.trained

@@ -13,6 +13,7 @@ from ...data.tables import read_list
 from ..arguments import as_list, optional_path
 from .ad_source import Chosen
 from .resources import Resources
+from .slips import require_text
 
 Statements = Sequence[str] | str | None
 
@@ -29,11 +30,10 @@ def choose_statements(resources: Resources, given: Statements, bank: Path | str 
     if given is None:
         return resources.trained.experience.bank if resources.trained and resources.trained.experience else []
     texts = [str(checked(text, f"Statement {at}")) for at, text in enumerate(as_list(given, "statements"), 1)]
-    if not texts:
-        raise CoattError("The list of statements is empty. Give at least one.")
     if blank := [at for at, text in enumerate(texts, 1) if not text.strip()]:
         raise CoattError(f"Statement {blank[0]} is empty. Write it, or leave it out.")
-    return texts
+    for_images, for_files = "Give it as an image, with its suffix.", "A file of statements goes with --bank."
+    return [require_text(text, "a statement", resources.store, for_images, for_files) for text in texts]
 
 
 def rank_shared(resources: Resources, ads: Chosen, statements: Sequence[str], top: int | None) -> pd.DataFrame:

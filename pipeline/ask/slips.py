@@ -1,35 +1,50 @@
-"""Tell which of a command's words name files and which are text, in any order. A slip is named, not ranked."""
+"""Tell a file's name from text, so that one given in place of the other is named and not ranked."""
 
 import os
 from collections.abc import Sequence
 
 from ...data import tables
 from ...data.errors import CoattError
-from ...data.pictures.finding import is_image_name
+from ...data.pictures import finding
+from ...data.store.reader import Store
 
-_OPTION_FOR = {".h5": "--feats", ".hdf5": "--feats"} | dict.fromkeys([".txt", ".json", *tables.SUFFIXES], "--bank")
 _OTHER_ADS = {".pdf", ".svg", ".mp4", ".mov", ".webm", ".zip"}
+_NOT_ADS = {".h5", ".hdf5", ".txt", ".json", *tables.SUFFIXES}
+
+
+def _suffix(word: str) -> str:
+    """Empty for a sentence, unless there is such a file."""
+    return os.path.splitext(word)[1].lower() if " " not in word or os.path.isfile(word) else ""
+
+
+def _names_an_ad(word: str) -> bool:
+    """A file that is no image, such as a PDF, counts too. It must be refused as one."""
+    is_file = os.path.isfile(word) and not word.isalpha() and _suffix(word) not in _NOT_ADS
+    return is_file or finding.is_image_name(word) or _suffix(word) in _OTHER_ADS
 
 
 def images_and_statements(words: Sequence[str]) -> tuple[list[str], list[str]]:
-    images: list[str] = []
-    statements: list[str] = []
-    for word in words:
-        suffix, one_word = os.path.splitext(word)[1].lower(), " " not in word
-        if os.path.isdir(word):
-            raise CoattError(
-                f"{word} is a folder. Name image files, or extract it and give --feats. "
-                "If it is a statement, end it with a full stop."
-            )
-        if suffix in _OPTION_FOR and (one_word or os.path.isfile(word)):
-            raise CoattError(f"{word} is neither an image nor a statement. Give it with {_OPTION_FOR[suffix]}.")
-        # A file that is no image, such as a PDF, must be refused as one and not ranked.
-        is_file = os.path.isfile(word) and not word.isalpha()
-        (images if is_image_name(word) or is_file or (one_word and suffix in _OTHER_ADS) else statements).append(word)
-    return images, statements
+    """A command's words, which may come in any order."""
+    if folders := [word for word in words if os.path.isdir(word)]:
+        raise CoattError(
+            f"{folders[0]} is a folder. Name image files, or extract it and give --feats. "
+            "If it is a statement, end it with a full stop."
+        )
+    return [word for word in words if _names_an_ad(word)], [word for word in words if not _names_an_ad(word)]
 
 
-def as_sentence(words: Sequence[str]) -> str | None:
-    if named := [word for word in words if is_image_name(word)]:
-        raise CoattError(f"{named[0]} names an image. To find ads like it, give --like {named[0]}.")
-    return " ".join(words) or None
+def require_text(text: str, kind: str, store: Store | None, for_images: str, for_files: str) -> str:
+    """`text` itself, unless it looks like a path. The last two arguments say how such a path is given."""
+    if _names_an_ad(text) or _lacks_only_its_suffix(text, store):
+        raise CoattError(f"{text} names an image, where {kind} belongs. {for_images}")
+    if _suffix(text) in _NOT_ADS or (text.endswith("/") and " " not in text):
+        raise CoattError(f"{text} names a file or folder, where {kind} belongs. {for_files}")
+    return text
+
+
+def _lacks_only_its_suffix(text: str, store: Store | None) -> bool:
+    """A plain word is text, even if some ad is called car.jpg."""
+    if " " in text or text.isalpha():
+        return False
+    names = (text + suffix for suffix in finding.SUFFIXES)
+    return any(os.path.isfile(name) or (store is not None and name in store.row_of) for name in names)

@@ -155,10 +155,8 @@ def search(
     query: Sequence[str], like: str | None, top: int, out: Path | None, as_json: bool, **sources: Unpack[_Sources]
 ) -> None:
     """Find ads in a store by a sentence, or by another ad."""
-    from ..ask.slips import as_sentence
-
     _require_table(out)
-    table = _open(sources).search(as_sentence(query), like=like, top=top)
+    table = _open(sources).search(" ".join(query), like=like, top=top)
 
     def for_json() -> object:
         return [{"id": ad, "score": score} for ad, score in zip(table.image, table.score.tolist(), strict=True)]

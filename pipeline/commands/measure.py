@@ -37,7 +37,7 @@ def _rank_table(task: str, rows: Mapping[str, "RankFigures"]) -> Table:
 def figures_as_text(figures: "Figures") -> Iterator[str | Table]:
     yield f"{figures['variant']}, on the lists {figures['lists']}. Intervals are 95%."
     for reason, count in figures["left_out"].items():
-        yield f"{count} ads are left out: {reason}."
+        yield f"Ads left out, because {reason}: {count}."
     if count := figures["lists_filled_from_other_topics"]:
         yield f"{count} lists had too few negatives of their own topic, and were filled from all topics."
     if count := figures["short_lists"]:
@@ -48,6 +48,9 @@ def figures_as_text(figures: "Figures") -> Iterator[str | Table]:
         if rows:
             yield ""
             yield _rank_table(task, rows)
+    ranked, swapped = figures.get("ranking"), figures.get("swapped_reasons")
+    if ranked and swapped and (count := ranked["model"]["ads"] - swapped["model"]["ads"]) > 0:
+        yield f"Ads with no swapped reasons, for want of a 'because', a topic or nine other reasons: {count}."
     if "symbols" in figures:
         symbols, boxes, grounding = figures["symbols"], figures["boxes"], figures["grounding"]
         yield ""

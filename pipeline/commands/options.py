@@ -14,7 +14,16 @@ Function = TypeVar("Function", bound=Callable[..., object])
 Decorator = Callable[[Any], Any]
 EXISTING = click.Path(exists=True, path_type=Path)
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-PATH = click.Path(path_type=Path)
+
+
+class _NotEmpty(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value == "":  # as an unset shell variable is; Python would take it for the working folder
+            self.fail("it is empty.", param, ctx)
+        return super().convert(value, param, ctx)
+
+
+PATH = _NotEmpty(path_type=Path)
 
 
 def together(*options: Decorator) -> Decorator:

@@ -57,7 +57,7 @@ def _save(content: Content, path: Path) -> None:
         click.echo(plain(f"Saved {path}."), err=True)
     else:
         pipeline.save_table(content, path)
-        click.echo(plain(f"Saved {len(content)} rows in {path}."), err=True)
+        click.echo(plain(f"Saved {path}. Rows: {len(content):,}."), err=True)
 
 
 def _aligned(table: Table) -> str:

@@ -66,7 +66,13 @@ class Command(click.Command):
             takes_one_value = isinstance(option, click.Option) and not option.multiple
             if count > 1 and takes_one_value and (option.secondary_opts or not getattr(option, "is_flag", False)):
                 raise click.UsageError(f"{option.opts[0]} is given {count} times, but takes one value.")
-        return super().parse_args(ctx, args)
+        rest = super().parse_args(ctx, args)
+        for option in set(in_order):
+            if option.name in (ctx.default_map or {}):
+                logging.getLogger("coatt").warning(
+                    "%s is on the command line, so its entry in --params is not used.", option.opts[0]
+                )
+        return rest
 
 
 class Group(Command, click.Group):

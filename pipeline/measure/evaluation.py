@@ -18,7 +18,7 @@ from ...train.folds import Folds
 from ...train.metrics import RankFigures
 from ...train.model import Model
 from ...train.settings import TrainSettings, option_name
-from ..arguments import optional_count, optional_path, public, require_kind
+from ..arguments import as_flag, optional_count, optional_path, public, require_kind
 from ..opening import open_model, open_store
 from .held_out import HeldOut, held_out
 from .lists import ListSource
@@ -71,6 +71,7 @@ def evaluate(
         optional_count(folds, "--folds"),
         require_kind(settings, TrainSettings, "settings") or TrainSettings(),
     )
+    only_with_symbols = as_flag(only_with_symbols, "only_with_symbols")
     _refuse_clashes(saved, count, settings, lists_file, protocol)
     store = open_store(feats, annotations)
     embedder, ads = SentenceEmbedder(store.networks), Folds(store)

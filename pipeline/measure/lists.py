@@ -17,8 +17,8 @@ class ListSource:
     """Those of a file, or those that a protocol draws.
 
     Drawn negatives are never statements of the stored ads outside the ad's own test fold, since a
-    model of that fold trains on those. With `any_negatives`, for models that are not trained by fold,
-    they may be where the list would otherwise fall short of the protocol.
+    model of that fold trains on those. Where that leaves an ad no list at all, `any_negatives` draws it
+    one from all folds. It is for models that are not trained by fold, and for them such ads are extra.
     """
 
     def __init__(
@@ -54,10 +54,8 @@ class ListSource:
 
     def _draw(self, ad: str, fold: int) -> Candidates | None:
         found, as_stated = self._pool(fold).draw(ad, self.protocol, self.seed)
-        if self.any_negatives and not as_stated:
-            other, other_as_stated = self._whole_pool.draw(ad, self.protocol, self.seed)
-            if other_as_stated or len(other.statements) > len(found.statements):
-                found, as_stated = other, other_as_stated
+        if self.any_negatives and len(found.statements) == len(found.true or ()):
+            found, as_stated = self._whole_pool.draw(ad, self.protocol, self.seed)
         if not (negatives := len(found.statements) - len(found.true or ())):
             return None
         if negatives < self.protocol.negatives:

@@ -20,7 +20,7 @@ from ...train.folds import Folds, TooFewAds
 from ...train.loop import RESUME_FILE
 from ...train.models.variants import VARIANTS
 from ...train.settings import FOR_SOME_VARIANTS, TrainSettings, option_name
-from ..arguments import as_path, as_texts, optional_count, public, require_kind
+from ..arguments import as_flag, as_path, as_texts, optional_count, public, require_kind
 from ..opening import open_store
 from .held_out import held_out
 from .lists import ListSource
@@ -88,8 +88,10 @@ def reproduce(
     if fold is None:
         require_table_files(out)
     paths = list(map(Path, as_texts(candidates, "candidates")))
-    runs = _Runs(open_store(feats), out, shared, paths, only_with_symbols)
+    runs = _Runs(open_store(feats), out, shared, paths, as_flag(only_with_symbols, "only_with_symbols"))
     not_run = {ROWS[key].title: reason for key in keys if (reason := runs.make(key, fold))}
+    if fold is None and len(not_run) == len(set(keys)):
+        raise CoattError("{} cannot be run: {}.".format(*next(iter(not_run.items()))))
     for title, reason in not_run.items():
         log.warning("%s was not run: %s.", title, reason)
     finished = {key: [runs.load(key, at) for at in range(FOLDS)] for key in (ROWS if fold is None else ())}

@@ -1,6 +1,8 @@
 """The one check before any result is saved: no input is replaced, nor a file of another kind."""
 
+import json
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,9 +11,11 @@ from ...data import tables
 from ...data.errors import CoattError
 from ...data.labels.pitt import is_pitt_file
 from ...data.pictures import finding
-from ...data.text_files import read_json
+from ...data.text_files import read_json, read_text
 
-_RESULT_COLUMNS = {"image", "rank", "score", "statement", "symbol", "printed_text"}
+_RESULT_HEADER = re.compile(
+    r"image,(rank,score,statement|symbol,score(,statement)?(,printed_text)?|score,printed_text)"
+)
 _NOT_FOR_JSON = {".h5", ".hdf5", ".html", ".htm", ".parquet", ".safetensors", *tables.SUFFIXES, *finding.SUFFIXES}
 
 
@@ -78,7 +82,14 @@ def _starts_with(mark: bytes, within: int) -> Callable[[Path], bool]:
 
 
 def _json_by_ad(is_entry: Callable[[object], bool]) -> Callable[[Path], bool]:
-    return lambda path: isinstance(found := read_json(path), dict) and all(map(is_entry, found.values()))
+    """People write such files too, so one of ours must also be laid out as we do: on one line, with no newline."""
+
+    def is_one(path: Path) -> bool:
+        found = read_json(path)
+        as_ours = isinstance(found, dict) and json.dumps(found) == read_text(path)
+        return as_ours and all(map(is_entry, found.values()))
+
+    return is_one
 
 
 def _all_are(values: object, container: type, kind: type) -> bool:
@@ -94,9 +105,7 @@ def _is_candidate_list(entry: object) -> bool:
 
 
 RESULT_TABLE = Kind(
-    "a table of results",
-    (".csv", ".parquet"),
-    lambda path: {"image", "score"} <= set(columns_of(path)) <= _RESULT_COLUMNS,
+    "a table of results", (".csv", ".parquet"), lambda path: bool(_RESULT_HEADER.fullmatch(",".join(columns_of(path))))
 )
 REPORT = Kind("a report", (".html", ".htm"), _starts_with(b".coatt {", 1024))
 PLOT = Kind("a plot", (".png",), lambda path: finding.was_drawn_by(path, "Matplotlib"))

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ...data.errors import CoattError
 from ...data.files import publishing
-from ...data.labels.annotation_files import COLUMNS
+from ...data.labels.annotation_files import COLUMNS, mark_as_own
 from ...data.tables import peek_header
 from ..arguments import as_path, public
 from .destinations import RESULT_TABLE, require_destination
@@ -31,10 +31,21 @@ def save_table(table: pd.DataFrame | pd.Series, path: Path | str) -> None:
     require_destination(path, RESULT_TABLE._replace(is_one=is_not_labels))
     with publishing(path) as draft:
         if path.suffix.lower() == ".parquet":
-            table.to_parquet(draft, index=False)
+            _write_parquet(table, draft)
         else:
             texts = {name: table[name].map(_as_text) for name in table.select_dtypes(exclude="number")}
             table.assign(**texts).rename(columns=_as_text).to_csv(draft, index=False, encoding="utf-8-sig")
+            if COLUMNS.is_header(list(table.columns)) and "score" not in table:
+                mark_as_own(path, draft)
+
+
+def _write_parquet(table: pd.DataFrame, path: Path) -> None:
+    import pyarrow
+
+    try:
+        table.to_parquet(path, index=False)
+    except pyarrow.ArrowException as error:
+        raise CoattError(f"Parquet cannot hold this frame: {error.args[-1]}. Save it as .csv.") from error
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:

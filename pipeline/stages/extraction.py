@@ -16,7 +16,7 @@ from ...data.store.shards import shard_folder
 from ...data.store.writing import Earlier, holding
 from ...data.tables import some_of
 from ...extract.presets import NetworkChoice
-from ..arguments import as_path, as_texts, optional_path, public, require_kind
+from ..arguments import as_flag, as_path, as_texts, optional_path, public, require_kind
 from .store_labels import choose_labels
 from .text_side import FORGETTABLE, TextChoice, gather
 from .update import Update
@@ -67,7 +67,8 @@ def extract_features(
         optional_path(word_vectors, "word_vectors"),
         as_texts(forget, "forget", known=FORGETTABLE),
     )
-    switch, prune = switch or overwrite, prune or overwrite
+    overwrite = as_flag(overwrite, "overwrite")
+    switch, prune = as_flag(switch, "switch") or overwrite, as_flag(prune, "prune") or overwrite
     with holding(out) as earlier:
         images = _images(optional_path(images, "images"), out, earlier)
         place = Place.of(images, out)

@@ -12,7 +12,7 @@ from ...train.fitting import fit
 from ...train.folds import Folds
 from ...train.loop import RESUME_FILE
 from ...train.settings import TrainSettings
-from ..arguments import as_path, public, require_kind
+from ..arguments import as_flag, as_path, public, require_kind
 from ..opening import open_store
 
 
@@ -42,10 +42,11 @@ def train(
     """
     complete = (require_kind(settings, TrainSettings, "settings") or TrainSettings()).complete()
     store, out = open_store(feats, annotations), as_path(out, "out")
+    keep_earlier = not as_flag(overwrite, "overwrite")
     require_model_folder(out)
     with sole_writer(out, "training"):
         model = fit(Folds(store), None, complete, SentenceEmbedder(store.networks), out / RESUME_FILE)
-        kept = save_model(model, out, keep_earlier=not overwrite)
+        kept = save_model(model, out, keep_earlier)
         (out / RESUME_FILE).unlink(missing_ok=True)
     assert model.experience
     training = model.experience.training

@@ -251,7 +251,8 @@ def test_too_few_ads_names_lookalikes_as_the_cause(extract, sample):
 def test_training_leaves_the_callers_random_numbers_alone(feats):
     torch.manual_seed(5)
     state = torch.get_rng_state()
-    train(feats, "model", TrainSettings("vse", epochs=1))
+    with torch.inference_mode():  # as a notebook may have left it
+        train(feats, "model", TrainSettings("vse", epochs=1))
     assert torch.get_rng_state().equal(state)
 
 

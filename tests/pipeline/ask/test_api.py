@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,18 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from coatt.pipeline import Coatt, CoattError, NetworkChoice, Store, evaluate, extract_features, inspect, train
+from coatt.pipeline import (
+    AdDataset,
+    Coatt,
+    CoattError,
+    NetworkChoice,
+    Store,
+    evaluate,
+    extract_features,
+    inspect,
+    save_table,
+    train,
+)
 
 from ...conftest import rerun, run
 
@@ -57,10 +69,19 @@ def test_statements_and_names_may_come_in_any_collection(feats, model, form):
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
-        (lambda coatt: coatt.rank([]), "list of statements is empty"),
+        (lambda coatt: coatt.rank([]), "nothing to rank"),
         (lambda coatt: coatt.rank(pd.Series(["Buy it", None])), "Statement 2"),
-        (lambda coatt: coatt.rank(pd.DataFrame({"statement": TEXTS})), "not a DataFrame"),
-        (lambda coatt: coatt.rank(TEXTS, []), "list of images is empty"),
+        (lambda coatt: coatt.rank(pd.DataFrame({"statement": TEXTS})), "not this DataFrame"),
+        (lambda coatt: coatt.rank({"synthetic-000.jpg": TEXTS}), "not this dict"),
+        (lambda coatt: coatt.rank("ad.jpg"), "names an image"),
+        (lambda coatt: coatt.rank("bank.txt"), "--bank"),
+        (lambda coatt: coatt.search("synthetic-001"), "--like"),
+        (lambda coatt: coatt.ads_with("words.txt"), "--symbols"),
+        (lambda coatt: coatt.picture("nope.jpg"), "has no ad"),
+        *((lambda coatt, rows=rows: coatt.store.read("boxes", rows), "rows must be") for rows in (0, [99], ["a.jpg"])),
+        (lambda coatt: AdDataset(coatt.store.path)[:2], "one ad at a time"),
+        (lambda coatt: train(coatt.store.path, "model", overwrite="no"), "True or False"),
+        (lambda coatt: save_table(pd.DataFrame({"mixed": [1, "x"]}), "a.parquet"), "Parquet cannot"),
         (lambda coatt: coatt.rank(TEXTS, [3]), "Each of images"),
         (lambda coatt: coatt.rank(TEXTS, top=0), "top must be"),
         (lambda coatt: coatt.rank(bank="missing.txt"), "missing.txt"),
@@ -80,6 +101,17 @@ def test_statements_and_names_may_come_in_any_collection(feats, model, form):
 def test_what_cannot_work_raises_a_true_error(feats, model, call, cause):
     with pytest.raises(CoattError, match=cause):
         call(Coatt(feats, model))
+
+
+def test_no_images_give_an_empty_answer(feats):
+    coatt = Coatt(feats)
+    assert coatt.rank(TEXTS, []).empty and coatt.symbols([]).empty and coatt.ads_with("love", []).empty
+
+
+def test_a_used_coatt_can_be_sent_to_a_spawned_process(feats, model, sample):
+    coatt = Coatt(feats, model)
+    answer = coatt.rank(TEXTS, sample / "synthetic-000.jpg")
+    assert pickle.loads(pickle.dumps(coatt)).rank(TEXTS, sample / "synthetic-000.jpg").equals(answer)
 
 
 def test_it_goes_on_after_a_change_of_folder(own_feats, model, sample):

@@ -179,6 +179,11 @@ def test_every_model_meets_the_same_lists(feats, distinct_statements):
     assert evaluate(feats, settings=TrainSettings(seed=1), **distinct_statements).candidates != untrained
 
 
+def test_short_lists_are_the_same_for_every_model_too(feats):
+    untrained, by_fold = evaluate(feats), evaluate(feats, folds=5, settings=TrainSettings(epochs=1))
+    assert untrained.figures["short_lists"] and untrained.candidates == by_fold.candidates
+
+
 def test_every_ad_that_is_left_out_is_counted_with_its_reason(feats):
     """Most statements repeat across the folds, which leaves few negatives."""
     rows = (f"synthetic-{ad:03}.jpg,{f'Rare {ad}' if ad < 2 else f'Common {ad % 2}'}\n" for ad in range(60))
@@ -187,7 +192,7 @@ def test_every_ad_that_is_left_out_is_counted_with_its_reason(feats):
     figures = answer(*words)
     ranked, ((reason, count),) = figures["ranking"]["model"]["ads"], figures["left_out"].items()
     assert ranked + count == 60 and count and "repeat" in reason and figures["short_lists"] == ranked
-    assert all(line in run(*words).stdout for line in (f"{count} ads are left out", f"{ranked} lists are shorter"))
+    assert all(line in run(*words).stdout for line in (f"{reason}: {count}", f"{ranked} lists are shorter"))
 
 
 def test_the_papers_subset_is_the_ads_with_any_symbol_label(feats, sample):

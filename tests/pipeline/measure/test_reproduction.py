@@ -36,6 +36,11 @@ def test_runs_are_kept_by_their_settings_and_the_table_loses_no_row(feats, train
     assert "--suppression" in refusal(*words, "--row", "vse", "--no-suppression")
 
 
+def test_a_row_that_cannot_be_run_is_an_error_if_it_is_the_only_one(ads, extract):
+    run(*extract(ads))
+    assert "--grid" in refusal("coatt", "reproduce", "--feats", "feats.h5", "--row", "vse-att")
+
+
 def test_features_of_a_new_recipe_get_new_runs(own_feats, trained, monkeypatch):
     words = ("coatt", "reproduce", "--feats", own_feats, "--epochs", 1, "--row", "vse", "--fold", 0)
     run(*words)

@@ -19,7 +19,7 @@ def precious(own_feats, model, sample):
     shutil.copytree(model, "model")
     for name in ("statements.csv", "Symbols.json"):
         shutil.copy(sample / name, name)
-    Path("lists.json").write_text('{"synthetic-000.jpg": [["a"], ["a", "b"]]}')
+    Path("lists.json").write_text('{"synthetic-000.jpg": [["a"], ["a", "b"]]}\n')
     Path("results.csv").write_text("image,score,statement\na.jpg,1,Buy it\n")
     Path("coded.csv").write_text("image,symbol,score,my verdict\na.jpg,love,1,wrong\n")
     for name in ("thesis.html", "table.md", "old.parquet", "notes.json", "training-history.csv"):
@@ -40,6 +40,8 @@ def precious(own_feats, model, sample):
         f"{EVALUATE} --scores-out Topics.json",
         f"{EVALUATE} --metrics-out table.md/figures.json",
         "evaluate --candidates lists.json --candidates-out lists.json",
+        f"{EVALUATE} --candidates-out lists.json",
+        "rank Buy --out results.csv",
         "rank Buy --out statements.csv",
         "rank --bank results.csv --out results.csv",
         "symbols --out coded.csv",
@@ -73,6 +75,7 @@ def test_our_own_results_are_replaced_and_never_read_back(ads, extract):
         f"{EVALUATE} {outputs}",
     ]:
         run("coatt", *words.split(), "--feats", "feats.h5")
+    save_table(Coatt("feats.h5").rank("Sell")[["image", "statement"]], "ads/best.csv")
     result = rerun("--strict")
     assert (result["stored"], result["reused"]) == (0, 3) and Store("feats.h5").annotations == labels
     assert list(ads.rglob("*.png"))
