@@ -27,7 +27,7 @@ from coatt.pipeline.stages.text_side import Labels, TextChoice, gather
 from .synthetic import record, write_store
 
 STATEMENT = "I should buy this car because it is safe"
-
+_ROUNDS = 80
 
 # A child's peak starts from its parent's, so a small process stands between the command and this one.
 _MEASURE = """
@@ -71,7 +71,14 @@ def build(folder: Path, count: int) -> None:
     (folder / "ads/statements.csv").write_text(f"image,statement\n{rows}")
     feats, labels = folder / "feats.h5", Labels(notes, LabelHistory(), [])
     text = gather(TextChoice(), labels, NetworkChoice("small"), feats, Earlier()).embedded(networks)
-    write_store(feats, ids, make, text, networks)
+    # As if the ads had arrived in rounds, each with names all through the alphabet.
+    write_store(feats, ids, make, text, networks, order=np.arange(count).reshape(-1, _ROUNDS).T.ravel().tolist())
+
+
+def one_ad_fewer(folder: Path) -> str:
+    """The index is written anew, and no network is loaded."""
+    (folder / "ads/000/000000.jpg").unlink()
+    return command("extract-features", "--out", folder / "feats.h5")
 
 
 def at_size(count: int) -> dict[str, str]:
@@ -93,6 +100,7 @@ def at_size(count: int) -> dict[str, str]:
             "`extract-features`, nothing to do": command(
                 "extract-features", "--images", folder / "ads", "--out", feats, "--preset", "small"
             ),
+            "`extract-features`, one ad fewer": one_ad_fewer(folder),
             "`train-coatt --variant vse-p --epochs 1`": command(
                 "train-coatt", "--feats", feats, "--variant", "vse-p", "--epochs", 1, "--out", folder / "model"
             ),

@@ -104,7 +104,8 @@ def extraction(ads: Path, scratch: Path, detector: str | None = None, plain: boo
     """From files to published shards. `plain` is float32, one image at a time."""
     from coatt.extract.extractor import Extractor
 
-    os.environ["COATT_FP32"] = str(int(plain))
+    if plain:
+        os.environ["COATT_FP32"] = "1"
     networks = presets.NetworkChoice("small", detector and str(scratch / detector)).resolve()
     extractor, count = Extractor(networks), 256 if torch.cuda.is_available() else 30
     if plain:
