@@ -17,7 +17,7 @@ from ..text.spaces import Pair, joined
 from ..text.word_vectors import WordVectors
 from .migrations import FORMAT_VERSION
 from .parts import PARTS
-from .records import Origin, Settings, TextSettings
+from .records import Layout, Mapped, Origin, Settings, TextSettings
 from .shards import IMAGE_CHECKSUMS, open_shard, own_dataset, shard_folder
 from .virtual import Source, create_virtual, sources
 
@@ -132,7 +132,9 @@ def _add_parts(index: h5py.File, folder: Path, listing: Listing, parts: Sequence
     """Copy the small arrays into the index, and map the large ones."""
     count = len(listing.ids)
     mapped: dict[str, list[Source]] = defaultdict(list)
-    layouts: dict[str, tuple[tuple[int, ...], np.dtype]] = {}
+    layouts: dict[str, Layout] = {}
+    # Texts are written at the end, in order. Scattered over HDF5's heaps, they would be slow to read.
+    texts: dict[str, np.ndarray] = defaultdict(lambda: np.empty(count, object))
     for name, columns in _by_shard(listing):
         with open_shard(folder / name) as shard:
             datasets = {array: own_dataset(shard, array, folder / name) for array in shard}
@@ -142,20 +144,25 @@ def _add_parts(index: h5py.File, folder: Path, listing: Listing, parts: Sequence
                 small = part.in_index + ((IMAGE_CHECKSUMS,) if column == 0 else ())
                 copies += [(array, index_rows, datasets[array][()][shard_rows]) for array in small]
                 for array in (array for array in part.arrays if array not in small):
-                    layouts[array] = (count, *datasets[array].shape[1:]), datasets[array].dtype
+                    layouts[array] = Layout(datasets[array].shape[1:], datasets[array].dtype.name)
                     mapped[array] += sources(f"{folder.name}/{name}", len(datasets[array]), shard_rows, index_rows)
         for array, index_rows, values in copies:  # outside the block above, where an error would blame the shard
-            _copy_rows(index, array, count, index_rows, values)
+            if values.dtype.kind == "S":
+                texts[array][index_rows] = values
+            else:
+                _copy_rows(index, array, count, index_rows, values)
+    for array, values in texts.items():
+        index.create_dataset(array, data=values, dtype=_TEXT)
     for array, layout in layouts.items():
-        create_virtual(index, array, *layout, mapped[array])
+        create_virtual(index, array, (count, *layout.shape), np.dtype(layout.dtype), mapped[array])
+    index.attrs["mapped"] = msgspec.json.encode(Mapped(folder.name, layouts)).decode()
 
 
 def _copy_rows(index: h5py.File, name: str, count: int, rows: np.ndarray, values: np.ndarray) -> None:
-    is_text = values.dtype.kind == "S"
     if name not in index:
-        index.create_dataset(name, (count, *values.shape[1:]), _TEXT if is_text else values.dtype)
+        index.create_dataset(name, (count, *values.shape[1:]), values.dtype)
     unbroken = rows[-1] - rows[0] + 1 == len(rows)
-    index[name][slice(rows[0], rows[-1] + 1) if unbroken else rows] = values.astype(object) if is_text else values
+    index[name][slice(rows[0], rows[-1] + 1) if unbroken else rows] = values
 
 
 def _add_symbol_scores(index: h5py.File, coder: Coder) -> None:

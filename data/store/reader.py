@@ -20,13 +20,12 @@ from ..text.spaces import parted
 from ..text.word_vectors import WordVectors
 from .ads import Rows
 from .index import HEADER_BYTES, MARK, Listing
-from .migrations import format_version, locations_by_part, read_origin
+from .migrations import format_version, locations_by_part, read_mapped, read_origin
 from .networks import Networks
 from .parts import PARTS, parts_in
 from .records import TextSettings
-from .shard_reader import Layout, ShardReader
+from .shard_reader import ShardReader
 from .shards import IMAGE_CHECKSUMS, SHARD_NAME, DamagedShard, own_dataset, shard_folder, verify_shard
-from .virtual import mapped_folder
 
 
 class DamagedIndex(CoattError):
@@ -41,7 +40,6 @@ class Store:
         self.path = Path(path).absolute()  # the working folder may change
         self._arrays: dict[str, np.ndarray] = {}
         self._texts: dict[str, list[str]] = {}
-        self._sharded: dict[str, Layout] = {}
         self._annotations: Annotations | None = None
         self._successor: Store | None = None
         self._require_file()
@@ -83,11 +81,9 @@ class Store:
             self.text_settings = msgspec.json.decode(index.attrs["text_settings"], type=TextSettings)
             self.skipped = msgspec.json.decode(index.attrs["skipped"], type=dict[str, str])
             self.pending = int(index.attrs.get("pending", 0))
-            for name in index:
-                if isinstance(index.get(name, getlink=True), h5py.HardLink) and (found := index[name]).is_virtual:
-                    self._sharded[name] = Layout(found.shape[1:], found.dtype)
-                    self._mapped_folder = mapped_folder(found)
-                elif h5py.check_string_dtype((found := own_dataset(index, name, self.path)).dtype):
+            self._mapped = read_mapped(index)
+            for name in index.keys() - self._mapped.layouts.keys():
+                if h5py.check_string_dtype((found := own_dataset(index, name, self.path)).dtype):
                     self._texts[name] = found.asstr()[()].tolist()
                 else:
                     flat = np.frombuffer(mapped, found.dtype, found.size, found.id.get_offset())
@@ -98,7 +94,7 @@ class Store:
             raise CoattError(f"{self.name} names shards outside its own folder, so coatt did not write it.")
         self.ids = self._texts["image_ids"]
         self.shards = [require_inside(shard_folder(self.path)) / name for name in self._texts["shard_names"]]
-        self.shard_reader = ShardReader(self.shards, self._sharded)
+        self.shard_reader = ShardReader(self.shards, self._mapped.layouts)
         self._locations = locations_by_part(self.whole("locations"), len(self.origin.recipes))
         size = self.shape("embedding")[0]
         directions, reference = (parted(self.whole(name), size) for name in ("symbol_directions", "symbol_reference"))
@@ -120,7 +116,7 @@ class Store:
         return len(self.ids)
 
     def __contains__(self, name: str) -> bool:
-        return name in self._arrays or name in self._sharded
+        return name in self._arrays or name in self._mapped.layouts
 
     @property
     def networks(self) -> Networks:
@@ -174,7 +170,7 @@ class Store:
     @property
     def was_renamed(self) -> bool:
         """If so, we still find the shards, but plain h5py does not."""
-        return self._mapped_folder != shard_folder(self.path).name
+        return self._mapped.folder != shard_folder(self.path).name
 
     def is_superseded(self) -> bool:
         """Whether an extraction has published another index since this one was opened."""
@@ -189,7 +185,7 @@ class Store:
 
     def shape(self, name: str) -> tuple[int, ...]:
         """Of one ad's part of a dataset."""
-        return self._sharded[name].shape if name in self._sharded else self.whole(name).shape[1:]
+        return self._mapped.layouts[name].shape if name in self._mapped.layouts else self.whole(name).shape[1:]
 
     def whole(self, name: str) -> np.ndarray:
         """One of the small datasets, which the index holds itself."""
@@ -238,7 +234,7 @@ class Store:
         """Read every shard whole, and describe what is not as it was written."""
         if self.was_renamed:
             yield (
-                f"{self.name} was renamed, so plain h5py looks for its shards in {self._mapped_folder} and reads NaN. "
+                f"{self.name} was renamed, so plain h5py looks for its shards in {self._mapped.folder} and reads NaN. "
                 f"Mend it with extract-features --out {self.name}."
             )
         for shard in self.shards:

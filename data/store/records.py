@@ -62,6 +62,20 @@ class TextSettings(msgspec.Struct, frozen=True):
     word_vectors_place: Place | None = None
 
 
+class Layout(msgspec.Struct, frozen=True):
+    """Of one ad's part of an array."""
+
+    shape: tuple[int, ...]
+    dtype: str
+
+
+class Mapped(msgspec.Struct, frozen=True):
+    """The index's virtual datasets. Opening them to ask would take longer than all the rest."""
+
+    folder: str  # in which plain h5py looks for the shards
+    layouts: dict[str, Layout]
+
+
 class Settings(msgspec.Struct, frozen=True):
     """A copy lies among the shards, so that an index can be rebuilt as it was."""
 

@@ -7,18 +7,13 @@ a fork.
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
+from ..errors import CoattError
+from .records import Layout
 from .shards import DamagedShard, open_shard, own_dataset, verify_shard
-
-
-class Layout(NamedTuple):
-    """Of one ad's part of an array."""
-
-    shape: tuple[int, ...]
-    dtype: np.dtype
 
 
 class ShardNames(Protocol):
@@ -34,6 +29,8 @@ class ShardReader:
 
     def read(self, name: str, locations: np.ndarray) -> np.ndarray:
         """Each of the `locations` is a place in `paths`, and a row of that shard."""
+        if np.dtype(self.layouts[name].dtype).hasobject:
+            raise CoattError(f"{name} is not an array of numbers, so coatt did not write this store.")
         out = np.empty((len(locations), *self.layouts[name].shape), self.layouts[name].dtype)
         for target, (shard, row) in zip(out, locations.tolist(), strict=True):
             try:

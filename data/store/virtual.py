@@ -61,10 +61,5 @@ def create_virtual(
     h5d.create(index.id, name.encode(), h5t.py_create(dtype, logical=True), h5s.create_simple(shape), dcpl=layout)
 
 
-def mapped_folder(dataset: h5py.Dataset) -> str:
-    """The name of the folder in which plain h5py will look for the shards."""
-    return str(dataset.id.get_create_plist().get_virtual_filename(0)).partition("/")[0].replace("%%", "%")
-
-
 def _escaped(file: str) -> str:
     return file.replace("%", "%%")  # HDF5 reads the name as a pattern

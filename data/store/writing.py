@@ -60,8 +60,8 @@ def _earlier(path: Path, folder: Path) -> Earlier:
         with contextlib.suppress(DamagedShard):
             origin = describe_shard(shard).origin
             log.warning(
-                "The settings of %s are lost. If it was made with --preset, --annotations, --symbols or --word-vectors, "
-                "give them again.",
+                "The settings of %s are lost. If it was made with --preset, --annotations, --symbols or "
+                "--word-vectors, give them again.",
                 path,
             )
             return Earlier(None, origin)
