@@ -4,7 +4,8 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..data.labels.annotation_files import combine, read_sources
+from ..data.labels.annotation_files import read_sources
+from ..data.labels.combining import combine
 from ..data.store.networks import Networks
 from ..data.store.reader import Store
 from ..extract.encoders.sentence_embedder import SentenceEmbedder

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ...data.errors import CoattError
-from ...data.labels.annotation_files import Source, combine, find_sources, match_source, read_sources
+from ...data.labels.annotation_files import Source, find_sources, read_sources
 from ...data.labels.annotations import Annotations
+from ...data.labels.combining import combine, match_source
 from ...data.labels.history import LabelHistory, Memory
 from ...data.labels.ids import Matcher
 from ...data.pictures.finding import FolderContents, ImageFile, walk

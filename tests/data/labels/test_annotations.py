@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from coatt.data import text_files
 from coatt.data.codes.symbols import read_symbols
-from coatt.data.labels.annotation_files import combine, read_sources
+from coatt.data.labels.annotation_files import read_sources
 from coatt.data.labels.candidates import read_candidates
+from coatt.data.labels.combining import combine
 from coatt.data.labels.ids import Matcher
 from coatt.pipeline import CoattError, Store
 
