@@ -96,7 +96,7 @@ def locate(role: Role, record: Network, *needed: str) -> Path:
 
 def settings_file(role: Role, record: Network, file: str) -> Any:
     """The content of one of a network's small JSON files, or None if it has no such file."""
-    if Path(record.name).is_absolute():
+    if Path(record.name).is_dir():
         path = Path(record.name, file)
         return read_json(path) if path.is_file() else None
     import huggingface_hub as hub

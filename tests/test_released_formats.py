@@ -18,7 +18,8 @@ from coatt.train.description import read_description
 from .conftest import answer, rerun
 from .stores import contents
 
-RELEASED = Path(__file__).parent / "released" / "v1"
+RELEASED = Path(__file__).parent / "released"
+VERSION_1 = RELEASED / "v1"
 STATEMENTS = ["I should buy this car because it is fast", "I should rest"]
 
 
@@ -35,8 +36,8 @@ class FixedSentences:
         return 0.01
 
 
-def read_everything():
-    store = Store(RELEASED / "feats.h5")
+def read_everything(folder):
+    store = Store(folder / "feats.h5")
     names = (
         "features",
         "boxes",
@@ -49,7 +50,7 @@ def read_everything():
     )
     numbers = {name: float(np.abs(store.read(name, [0, 1])).sum(dtype=float)) for name in names}
     for name in ("coatt-plus", "vse-coatt"):
-        model = load_model(RELEASED / name, read_description(RELEASED / name), FixedSentences())
+        model = load_model(folder / name, read_description(folder / name), FixedSentences())
         with torch.no_grad():
             numbers |= {
                 f"{name} {at}": score
@@ -64,23 +65,24 @@ def read_everything():
     }
 
 
-def test_version_1_opens_and_gives_the_same_results():
-    found, expected = read_everything(), json.loads((RELEASED / "expected.json").read_text())
+@pytest.mark.parametrize("folder", [VERSION_1, RELEASED / "v2"], ids=lambda folder: folder.name)
+def test_each_version_opens_and_gives_the_same_results(folder):
+    found, expected = read_everything(folder), json.loads((folder / "expected.json").read_text())
     assert found.pop("numbers") == pytest.approx(expected.pop("numbers"), rel=1e-3, abs=0.02)
     assert found == expected
-    assert answer("coatt", "inspect", RELEASED / "feats.h5", "--verify")["whole"]
+    assert answer("coatt", "inspect", folder / "feats.h5", "--verify")["whole"]
 
 
 def test_version_1_models_say_what_they_were_trained_with():
-    plus, paper = (answer("coatt", "inspect", RELEASED / name, "--verify") for name in ("coatt-plus", "vse-coatt"))
+    plus, paper = (answer("coatt", "inspect", VERSION_1 / name, "--verify") for name in ("coatt-plus", "vse-coatt"))
     assert (plus["format_version"], plus["settings"]["learning_rate"], plus["ads_seen"]) == (1, 0.02, 36)
     assert (paper["settings"]["learning_rate"], paper["settings"]["joint_size"], paper["whole"]) == (0.0005, 8, True)
 
 
 def test_a_rerun_takes_up_a_version_1_store_with_no_new_work(monkeypatch):
     """Its images and networks are not kept, so stand-ins answer for their checksums."""
-    shutil.copytree(RELEASED / "feats.shards", "feats.shards")
-    shutil.copy(RELEASED / "feats.h5", ".")
+    shutil.copytree(VERSION_1 / "feats.shards", "feats.shards")
+    shutil.copy(VERSION_1 / "feats.h5", ".")
     store, before, shards = Store("feats.h5"), contents("feats.h5"), sorted(Path("feats.shards").iterdir())
     Path("ads").mkdir()
     for ad in store.ids:
