@@ -1,6 +1,6 @@
 """One run's work on a store: compute the parts that its images lack, and publish the index."""
 
-import functools
+import gc
 import logging
 import os
 import shutil
@@ -52,12 +52,14 @@ class Update:
         self._checksums = [file.checksum for file in images.values()]
         self.reused = int(self.inventory.is_complete(self._checksums).sum())
         self.computed: Counter[str] = Counter()  # for each part, for how many images
+        self._loaded: Extractor | None = None
+        self._embedded: TextSide | None = None
 
     def compute(self, root: Path, ray: str | None) -> None:
         """Make what is missing. Meanwhile, readers get an index of what is finished."""
         if not (jobs := self._jobs(root.resolve())):
             return
-        self._announce(jobs, estimate=not ray)
+        self._announce(jobs, on_cluster=bool(ray))
         total, published_at = sum(len(job.tasks) for job in jobs), time.monotonic()
         unreadable: dict[str, str] = {}
         # Half an update must not take the place of a whole store.
@@ -71,7 +73,7 @@ class Update:
                     self.computed.update(dict.fromkeys(progress.shard.parts, len(progress.shard.checksums)))
                     due = time.monotonic() - published_at >= _INTERIM_SECONDS_PER_AD * (self.reused + bar.n)
                     if interim and due and bar.n < total:
-                        write_index(self.out, self.listing(), self.origin, self._text_side)
+                        write_index(self.out, self.listing(), self.origin, self._text_side())
                         published_at = time.monotonic()
         self.skipped |= {
             ad: unreadable[file.checksum] for ad, file in self.images.items() if file.checksum in unreadable
@@ -95,7 +97,7 @@ class Update:
             jobs.append(Job(tasks, parts, self.inventory.folder, self.origin))
         return jobs
 
-    def _announce(self, jobs: Sequence[Job], estimate: bool) -> None:
+    def _announce(self, jobs: Sequence[Job], on_cluster: bool) -> None:
         needed = sum(len(job.tasks) * PARTS[part].bytes_per_ad for job in jobs for part in job.parts)
         free = shutil.disk_usage(self.inventory.folder).free
         space = f"{tqdm.format_sizeof(needed, 'B')} of disk, and {tqdm.format_sizeof(free, 'B')} is free"
@@ -104,20 +106,26 @@ class Update:
         log.info("Images to extract: %d. They need about %s.", sum(len(job.tasks) for job in jobs), space)
         for job in jobs:
             if len(job.parts) < len(self.origin.recipes):
-                seconds = len(job.tasks) * self._extractor.seconds_per_ad(job.parts)
+                seconds = len(job.tasks) * self._extractor().seconds_per_ad(job.parts)
                 log.info(
                     "For %d of them, only these parts are new or are now made differently: %s. That takes about %s%s.",
                     len(job.tasks),
                     ", ".join(job.parts),
                     _duration(seconds),
-                    "" if estimate else " on one machine like this",
+                    " on one machine like this" if on_cluster else "",
                 )
 
-    @functools.cached_property
     def _extractor(self) -> "Extractor":
         from ...extract.extractor import Extractor
 
-        return Extractor(self.origin.networks)
+        self._loaded = self._loaded or Extractor(self.origin.networks)
+        return self._loaded
+
+    def _extractor_after_text(self) -> "Extractor":
+        """An interim index needs the text side. Made first, its network is not in memory together with the others."""
+        self._text_side()
+        gc.collect()
+        return self._extractor()
 
     def _run(self, jobs: Sequence[Job], ray: str | None) -> Iterator[Progress]:
         if ray:
@@ -126,12 +134,11 @@ class Update:
             yield from run_on_cluster(jobs, ray)
             return
         for job in jobs:
-            yield from run_job(job, lambda: self._extractor)
-        vars(self).pop("_extractor", None)  # its memory is better spent on the text side
+            yield from run_job(job, self._extractor_after_text)
 
-    @functools.cached_property
     def _text_side(self) -> TextSide:
-        return self.text.embedded(self.origin.networks)
+        self._embedded = self._embedded or self.text.embedded(self.origin.networks)
+        return self._embedded
 
     def listing(self) -> Listing:
         complete = self.inventory.is_complete(self._checksums)
@@ -158,7 +165,7 @@ class Update:
         if self._is_current(listing):
             os.utime(self.out)  # its shards have been checked as of now
         else:
-            write_index(self.out, listing, self.origin, self._text_side)
+            write_index(self.out, listing, self.origin, self._text_side())
         if prune:
             delete_shards_but(self.inventory.folder, set(listing.shards))
         return listing
@@ -167,9 +174,8 @@ class Update:
         store = self.previous
         if not store or store.format_version != FORMAT_VERSION or store.was_renamed or store.is_superseded():
             return False
-        return (store.origin, store.text_settings) == (self.origin, self.text.settings) and store.listing.equals(
-            listing
-        )
+        same_settings = (store.origin, store.text_settings) == (self.origin, self.text.settings)
+        return same_settings and store.listing.equals(listing)
 
 
 def _duration(seconds: float) -> str:
