@@ -75,7 +75,7 @@ def _label_tables(paths: list[Path]) -> Iterator[Path]:
             continue
         if header and "score" in header:
             log.warning("Not read as labels: %s has a score column, like coatt's own results.", path)
-        elif header and _is_marked_as_own(path):
+        elif header and is_marked_as_own(path):
             log.warning("Not read as labels: coatt wrote %s. To use it all the same, give it to --annotations.", path)
         elif header:
             yield path
@@ -99,7 +99,7 @@ def mark_as_own(table: Path, content: Path) -> None:
     publish(_mark_of(table), file_checksum(content))
 
 
-def _is_marked_as_own(table: Path) -> bool:
+def is_marked_as_own(table: Path) -> bool:
     return _mark_of(table).is_file() and _mark_of(table).read_bytes() == file_checksum(table).encode()
 
 

@@ -30,7 +30,8 @@ class Kind(NamedTuple):
 def require_destination(path: Path, kind: Kind, inputs: Iterable[Path | str | None] = ()) -> None:
     """Call it before the work starts, so that a refusal costs nothing."""
     suffix = path.suffix.lower()
-    if suffix in _NOT_FOR_JSON if kind.suffixes == (".json",) else suffix not in kind.suffixes:
+    fits = suffix not in _NOT_FOR_JSON if kind.suffixes == (".json",) else suffix in kind.suffixes
+    if not fits:
         raise CoattError(f"Cannot save {kind.title} as {path}. End its name in {' or '.join(kind.suffixes)}.")
     if path.exists():
         if any(given and os.path.exists(given) and path.samefile(given) for given in inputs):
@@ -46,13 +47,9 @@ def require_destinations(wanted: Sequence[tuple[Path, Kind]], inputs: Sequence[P
     for at, (path, kind) in enumerate(wanted):
         if any(path.resolve() == other.resolve() for other, _ in wanted[:at]):
             raise CoattError(f"Two results would be saved as {path}. Give each its own name.")
-        if is_pitt_file(path.name) and (kind, path.name.lower()) != (
-            SYMBOL_SCORES,
-            "symbols.json",
-        ):  # that one is told apart
-            raise CoattError(
-                f"{path} is the name of one of Pitt's label files, and would be read as one. Choose another."
-            )
+        told_apart = kind is SYMBOL_SCORES and path.name.lower() == "symbols.json"  # by its content, when it is found
+        if is_pitt_file(path.name) and not told_apart:
+            raise CoattError(f"{path} is named like one of Pitt's label files, and would be read as one. Rename it.")
         require_destination(path, kind, inputs)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from ...data.errors import CoattError
 from ...data.files import publishing
-from ...data.labels.annotation_files import COLUMNS, mark_as_own
+from ...data.labels.annotation_files import COLUMNS, is_marked_as_own, mark_as_own
 from ...data.tables import peek_header
 from ..arguments import as_path, public
 from .destinations import RESULT_TABLE, require_destination
@@ -24,11 +24,7 @@ def save_table(table: pd.DataFrame | pd.Series, path: Path | str) -> None:
         raise CoattError(f"save_table takes a pandas frame and a path, not a {type(table).__name__} first.")
     table, path = _flat(pd.DataFrame(table)), as_path(path, "path")
 
-    def is_not_labels(existing: Path) -> bool:
-        header = peek_header(existing, COLUMNS) if existing.suffix.lower() == ".csv" else None
-        return not header or "score" in header or header == COLUMNS.names(list(table.columns))
-
-    require_destination(path, RESULT_TABLE._replace(is_one=is_not_labels))
+    require_destination(path, RESULT_TABLE._replace(is_one=_is_not_labels))
     with publishing(path) as draft:
         if path.suffix.lower() == ".parquet":
             _write_parquet(table, draft)
@@ -37,6 +33,12 @@ def save_table(table: pd.DataFrame | pd.Series, path: Path | str) -> None:
             table.assign(**texts).rename(columns=_as_text).to_csv(draft, index=False, encoding="utf-8-sig")
             if COLUMNS.is_header(list(table.columns)) and "score" not in table:
                 mark_as_own(path, draft)
+
+
+def _is_not_labels(path: Path) -> bool:
+    """A frame may have any columns, so of all tables only the user's labels can be told from one of ours."""
+    header = peek_header(path, COLUMNS) if path.suffix.lower() == ".csv" else None
+    return not header or "score" in header or is_marked_as_own(path)
 
 
 def _write_parquet(table: pd.DataFrame, path: Path) -> None:
@@ -57,9 +59,8 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
         # After set_index(..., drop=False), the column is there already.
         table = pd.concat([index.drop(columns=names, errors="ignore"), table.reset_index(drop=True)], axis=1)
     if table.columns.has_duplicates:
-        raise CoattError(
-            f"The frame has two columns called {table.columns[table.columns.duplicated()][0]}. Rename one."
-        )
+        name = table.columns[table.columns.duplicated()][0]
+        raise CoattError(f"The frame has two columns called {name}. Rename one.")
     return table.rename(columns=str)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from coatt.pipeline import Coatt, CoattError, Store, save_table
 
-from ...conftest import answer, refusal, rerun, run
+from ...conftest import refusal, rerun, run
 
 EVALUATE = "evaluate --protocol challenge"
 
@@ -108,9 +108,11 @@ def test_a_frame_is_saved_whole(feats, name, read):
     assert read(name).spend[0] == 1234567.25
 
 
-def test_save_table_replaces_no_labels(feats, sample):
+def test_save_table_replaces_no_labels_but_its_own_lookalikes_of_them(feats, sample):
     shutil.copy(sample / "statements.csv", ".")
+    guesses = Coatt(feats).rank("Buy it")[["image", "statement"]].assign(topic="none")
     with pytest.raises(CoattError, match="exists"):
-        save_table(Coatt(feats).symbols(), "statements.csv")
-    save_table(pd.read_csv("statements.csv").head(3), "statements.csv")  # the same table, edited
-    assert answer("coatt", "rank", "--feats", feats, "--bank", "statements.csv", "--top", 9)["synthetic-000.jpg"][2]
+        save_table(guesses, "statements.csv")
+    for rows in (3, 2):
+        save_table(guesses.head(rows), "guesses.csv")
+    assert len(pd.read_csv("guesses.csv")) == 2
