@@ -210,9 +210,8 @@ class Store:
         """From a list of numbers, a mask or a slice."""
         rows = np.arange(len(self))[given] if isinstance(given, slice) else np.asarray(given)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        if rows.ndim != 1 or (
-            rows.size and (rows.dtype.kind not in "iu" or not -len(self) <= rows.min() <= rows.max() < len(self))
-        ):
+        in_range = not rows.size or (rows.dtype.kind in "iu" and -len(self) <= rows.min() <= rows.max() < len(self))
+        if rows.ndim != 1 or not in_range:
             raise CoattError(f"rows must be a list of numbers below {len(self)}. `row_of` gives the row of an id.")
         return rows.astype(int)
 

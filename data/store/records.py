@@ -55,6 +55,7 @@ class TextSettings(msgspec.Struct, frozen=True):
 
     symbols: list[Symbol]
     annotations: str = ""
+    annotation_files: list[str] = []  # below the folder or at the place that was searched
     annotations_named: bool = False  # by --annotations, instead of found among the images
     word_vectors: str | None = None
     symbol_recipe: str = ""

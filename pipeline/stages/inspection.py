@@ -64,7 +64,7 @@ def inspect(path: Path | str, verify: bool = False) -> StoreFacts | ModelFacts:
 def _store(store: Store) -> StoreFacts:
     notes, ids, origin = store.annotations, set(store.ids), store.origin
     current = Method(origin.networks, current_recipes(origin.recipes))
-    named, history = store.text_settings.annotations_place, store.memory.history
+    named = store.text_settings.annotations_place
     return StoreFacts(
         kind="store",
         format_version=store.format_version,
@@ -75,7 +75,7 @@ def _store(store: Store) -> StoreFacts:
         absent=len(store.listing.absent),
         pending=store.pending,
         images=origin.images,
-        labels=[named.absolute] if named else list(history.files if history else ()),
+        labels=[named.absolute] if named else store.text_settings.annotation_files,
         shards=len(store.shards),
         bytes=int(store.whole("shard_sizes").sum()) + store.path.stat().st_size,
         features=list(store.shape("features")),

@@ -80,6 +80,7 @@ def gather(choice: TextChoice, labels: Labels, networks: NetworkChoice, out: Pat
     settings = TextSettings(
         symbols,
         annotations=checksum(labels.annotations.to_json().encode() + msgspec.json.encode(labels.history)),
+        annotation_files=list(labels.history.files),
         annotations_named=labels.named,
         annotations_place=labels.place,
         word_vectors=table.checksum() if table else None,
