@@ -74,6 +74,7 @@ _WHOLE_NUMBERS = {  # the least and the most
     "joint_size": (1, math.inf),
 }
 _FRACTIONS = {"learning_rate": (0, math.inf), "margin": (0, 2), "dropout": (-1e-9, 1)}  # between these
+_CHOICES = {"variant": tuple(VARIANTS), "symbol_source": SYMBOL_SOURCES}
 FOR_SOME_VARIANTS = {name for variant in VARIANTS.values() for name in variant.options}
 
 
@@ -101,7 +102,7 @@ class TrainSettings:
     without: Sequence[str] | str | None = None
 
     def __post_init__(self) -> None:
-        for name, value in self.given().items():
+        for name, value in ({"variant": self.variant, "seed": self.seed} | self.given()).items():
             object.__setattr__(self, name, _plain_value(name, value))
         options = VARIANTS[self.variant].options
         if foreign := [name for name in self.given() if name in FOR_SOME_VARIANTS and name not in options]:
@@ -121,11 +122,9 @@ class TrainSettings:
     def complete(self) -> ModelSettings:
         variant = VARIANTS[self.variant]
         values = self.given() | ({} if "hops" in variant.options else {"hops": 0})
-        return (
-            msgspec.convert(values, PlusSettings)
-            if variant.family == "plus"
-            else msgspec.convert(values, PaperSettings)
-        )
+        if variant.family == "plus":
+            return msgspec.convert(values, PlusSettings)
+        return msgspec.convert(values, PaperSettings)
 
 
 def _plain_value(name: str, value: object) -> object:
@@ -144,11 +143,13 @@ def _plain_value(name: str, value: object) -> object:
         if value in (True, False):
             return bool(value)
         wanted = "true or false"
+    elif name == "without":
+        cues = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        if all(cue in CUES for cue in cues):
+            return tuple(cue for cue in CUES if cue in cues) or None
+        wanted = f"among {', '.join(CUES)}"
     else:
-        known = {"variant": tuple(VARIANTS), "symbol_source": SYMBOL_SOURCES, "without": CUES}[name]
-        several = name == "without" and isinstance(value, Iterable) and not isinstance(value, str)
-        names = [str(item) for item in (value if several else [value])]  # type: ignore[attr-defined]
-        if set(names) <= set(known):
-            return (tuple(sorted(set(names), key=known.index)) or None) if name == "without" else names[0]
-        wanted = f"one of {', '.join(known)}"
+        if isinstance(value, str) and value in _CHOICES[name]:
+            return str(value)
+        wanted = f"one of {', '.join(_CHOICES[name])}"
     raise CoattError(f"{option_name(name)} must be {wanted}, not {value!r}.")
