@@ -29,25 +29,29 @@ def combine(sources: Iterable[Source], matcher: Matcher) -> Annotations:
     for source in sources:
         keys = match_source(source, matcher)
         combined.add(source.annotations, keys)
-        if not source.remembered:
-            log.info("Labels were read from %s.", ", ".join(map(str, source.paths)))
-        if lost := sorted(name for name in source.annotations.annotated() if keys[name] not in matcher.checksums):
-            log.info("Ads in %s that have no image here: %d (%s).", source.paths[0].name, len(lost), some_of(lost))
+        first, *others = source.paths
+        files = ", ".join([str(first), *(path.name for path in others)])
+        lost = sorted(name for name in source.annotations.annotated() if keys[name] not in matcher.checksums)
+        without_image = f" Their ads with no image here: {len(lost)} ({some_of(lost)})." if lost else ""
+        log.info("Labels were %s from %s.%s", "kept" if source.remembered else "read", files, without_image)
     # Of an ad with neither image nor statements, the topic serves nothing.
     useful = matcher.checksums.keys() | combined.statements.keys()
     combined.topics = {ad: topic for ad, topic in combined.topics.items() if ad in useful}
+    _warn_of_unexpected_matches(matcher)
+    return combined
+
+
+def _warn_of_unexpected_matches(matcher: Matcher) -> None:
     if matcher.elsewhere:
         log.warning(
             "Not matched, since from the table's own folder they lead to other images than the ads of the same names: "
             "%s. If they do mean the ads, put the table among those.",
             some_of(matcher.elsewhere),
         )
-    if held := [
-        f"{name} for {'an image that is gone' if ad == name else ad}" for name, ad in matcher.held_back.items()
-    ]:
+    held = [f"{name} for {'an image that is gone' if ad == name else ad}" for name, ad in matcher.held_back.items()]
+    if held:
         log.warning(
             "These names now fit other images, and keep the ads that they meant: %s. "
             "To mean the present image, write ./ before the name.",
             some_of(held),
         )
-    return combined

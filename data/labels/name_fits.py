@@ -72,7 +72,7 @@ class NameFitter:
         folder = self._folder_of(table)
         if folder == "" and all(name in self.checksums for name in names):  # the usual case, with no look-up tables
             return TableFits("", {name: Fit(Closeness.FROM_THE_TABLE, [name]) for name in names}, set())
-        scope = f"{folder}/" if folder and folder in self._folders_with_ads else ""
+        scope = f"{folder}/" if folder and plain_path(folder) in self._folders_with_ads else ""
         paths = {name: plain_path(name) for name in names}
         fits, inside = self._from_the_table(paths, table, folder)
         gives_paths = folder is None and bool(fits)  # then one that leads into the ads' folder means no other ad
@@ -96,7 +96,7 @@ class NameFitter:
     @cached_property
     def _folders_with_ads(self) -> set[str]:
         lowest = {posixpath.dirname(ad) for ad in (*self.checksums, *self._former_ids)}
-        return {str(folder) for path in map(PurePosixPath, lowest) for folder in (path, *path.parents)}
+        return {str(folder) for path in map(PurePosixPath, map(plain_path, lowest)) for folder in (path, *path.parents)}
 
     def _from_the_table(
         self, paths: Mapping[str, str], table: Path, folder: str | None
@@ -139,8 +139,10 @@ class NameFitter:
         def is_stray(prefix: str) -> bool:
             if not prefix or prefix in to_root:
                 return False
-            shorter = {prefix[: at + 1] for at, mark in enumerate(prefix[:-1]) if mark == "/"}
-            return bool(to_root or shorter & prefixes or ("" in prefixes and not _is_absolute(prefix)))
+            below_another = any(prefix[: at + 1] in prefixes for at, mark in enumerate(prefix[:-1]) if mark == "/")
+            among_whole_ids = "" in prefixes and not _is_absolute(prefix)
+            is_a_subfolder = prefix.rstrip("/") in self._folders_with_ads
+            return bool(to_root) or below_another or among_whole_ids or is_a_subfolder
 
         strays = set(filter(is_stray, prefixes))
         return {name: fit for name, fit in fits.items() if fit.extra not in strays}
@@ -156,10 +158,8 @@ class NameFitter:
         for ad, names in rivals.items():
             best, *others = sorted(names, key=lambda name: (fits[name].closeness, name))
             for name in others:
-                closeness, same_folder = (
-                    fits[name].closeness,
-                    posixpath.dirname(paths[name]) == posixpath.dirname(paths[best]),
-                )
+                closeness = fits[name].closeness
+                same_folder = posixpath.dirname(paths[name]) == posixpath.dirname(paths[best])
                 if same_folder or closeness == Closeness.FROM_THE_TABLE:
                     continue  # another spelling of the same path
                 if closeness == Closeness.EXTRA_FOLDERS and paths[best] in _tails(paths[name]):

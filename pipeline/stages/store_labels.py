@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import posixpath
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -110,9 +111,16 @@ def _remembered(sources: Sequence[Source], searched: Path, matcher: Matcher) -> 
     for key in unseen:
         source = Source([searched / key], before[key], remembered=True)
         ads = match_source(source, trial)
+        replaced = {name for name, ad in ads.items() if ad in new.statements}
         kept = source.annotations.without(
-            statements_of={name for name, ad in ads.items() if ad in new.statements},
+            statements_of=replaced | _given_to_a_namesake(source.annotations, new),
             boxes_of={name for name, ad in ads.items() if ad in new.symbol_boxes},
         )
         if kept.annotated():
             yield source._replace(annotations=kept)
+
+
+def _given_to_a_namesake(old: Annotations, new: Annotations) -> set[str]:
+    """Names whose very statements a new file gives to an image of the same name in another folder."""
+    said = {(posixpath.basename(ad), *sorted(texts)) for ad, texts in new.statements.items()}
+    return {name for name, texts in old.statements.items() if (posixpath.basename(name), *sorted(texts)) in said}

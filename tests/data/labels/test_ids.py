@@ -27,6 +27,7 @@ def match(names, ids, table="labels.csv"):
         (["1.jpg", "beer/1.jpg"], ["1.jpg"], ["1.jpg", None]),
         (["1.jpg", "beer/1.jpg"], ["beer/1.jpg"], [None, "beer/1.jpg"]),
         (["2.jpg", "beer/1.jpg"], ["1.jpg", "2.jpg"], ["2.jpg", None]),
+        (["beer/1.jpg"], ["1.jpg", "Beer/2.jpg"], [None]),
         (["ads/beer/1.jpg", "ads/2.jpg"], ["1.jpg", "2.jpg"], [None, "2.jpg"]),
         (["D:/x/beer/1.jpg", "D:/x/2.jpg"], ["1.jpg", "2.jpg"], [None, "2.jpg"]),
     ],

@@ -102,6 +102,16 @@ def test_a_table_that_is_renamed_and_corrected_replaces_its_old_self(ads, extrac
     assert "draft" not in run(*extract(ads)).stderr and labels() == {"a.jpg": ["Right"]}
 
 
+def test_a_table_that_is_moved_to_its_ads_takes_its_labels_along(extract, put):
+    put("ads/1.jpg", 0)
+    put("ads/beer/1.jpg", 1)
+    write("ads/statements.csv", Drink="1.jpg")
+    run(*extract("ads"))
+    Path("ads/statements.csv").rename("ads/beer/statements.csv")
+    rerun()
+    assert labels() == {"beer/1.jpg": ["Drink"]}
+
+
 def test_labels_follow_renumbered_files_until_the_table_is_renumbered_too(ads, extract):
     write("ads/statements.csv", First="a.jpg", Second="b.jpg", Third="c.jpg")
     run(*extract(ads))
