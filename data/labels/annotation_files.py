@@ -12,7 +12,7 @@ from ..files import file_checksum, publish
 from ..pictures.finding import walk
 from ..tables import SUFFIXES, Columns, peek_header, read_table, some_of
 from .annotations import Annotations
-from .pitt import CLUSTERS_FILE, is_own_result, is_pitt_file, read_pitt
+from .pitt import CLUSTERS_FILE, holds_halves, is_own_result, is_pitt_file, read_pitt
 from .statements import checked
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,7 @@ _OWN_TABLES = {"training-history.csv", "table.csv"}
 
 
 class Source(NamedTuple):
-    """A table, or the Pitt files of one folder, with the images' names as they stand there."""
+    """A table or one of Pitt's files, with the images' names as they stand there."""
 
     paths: list[Path]
     annotations: Annotations
@@ -49,13 +49,18 @@ def find_sources(folder: Path, files: Iterable[str]) -> list[Source]:
 
 
 def _pitt_sources(paths: list[Path]) -> Iterator[Source]:
+    """One for each file, but that actions go together with their reasons, and symbols with their clusters."""
     clusters = [path for path in paths if path.name == CLUSTERS_FILE][:1]
-    by_folder = defaultdict(list)
+    halves = defaultdict(list)
     for path in paths:
-        if path.name != CLUSTERS_FILE and not is_own_result(path):
-            by_folder[path.parent].append(path)
-    for together in by_folder.values() or ([[]] if clusters else []):
-        yield Source(together + clusters, read_pitt(together + clusters))
+        if holds_halves(path.name):
+            halves[path.parent].append(path)
+        elif path.name.lower().startswith("symbols"):
+            if not is_own_result(path):
+                yield Source([path], read_pitt([path, *clusters]))
+        elif path.name != CLUSTERS_FILE or path in clusters:
+            yield Source([path], read_pitt([path]))
+    yield from (Source(pair, read_pitt(pair)) for pair in halves.values())
 
 
 def _label_tables(paths: list[Path]) -> Iterator[Path]:

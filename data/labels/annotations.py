@@ -54,11 +54,15 @@ class Annotations:
                 self.topics.setdefault(ad, other.topics[name])
         self.clusters = self.clusters or other.clusters
 
-    def without(self, statements_of: Container[str], boxes_of: Container[str]) -> "Annotations":
-        statements = {ad: said for ad, said in self.statements.items() if ad not in statements_of}
-        boxes = {ad: drawn for ad, drawn in self.symbol_boxes.items() if ad not in boxes_of}
-        topics = {ad: topic for ad, topic in self.topics.items() if ad in statements or ad in boxes}
-        return Annotations(statements, topics, boxes, self.clusters)
+    def without(
+        self, statements_of: Container[str], boxes_of: Container[str], topics_of: Container[str]
+    ) -> "Annotations":
+        return Annotations(
+            {ad: said for ad, said in self.statements.items() if ad not in statements_of},
+            {ad: topic for ad, topic in self.topics.items() if ad not in topics_of},
+            {ad: drawn for ad, drawn in self.symbol_boxes.items() if ad not in boxes_of},
+            self.clusters,
+        )
 
     def to_json(self) -> str:
         return json.dumps(vars(self), sort_keys=True)

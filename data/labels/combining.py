@@ -18,7 +18,8 @@ def match_source(source: Source, matcher: Matcher) -> dict[str, str]:
     def says_the_same(name: str, ad: str) -> bool:
         statements = set(said.statements.get(name, ())) & set(before.statements.get(ad, ()))
         boxes = [box for box in said.symbol_boxes.get(name, ()) if box in before.symbol_boxes.get(ad, ())]
-        return bool(statements or boxes)
+        only_a_topic = name not in said.statements and name in said.topics
+        return bool(statements or boxes) or (only_a_topic and said.topics[name] == before.topics.get(ad))
 
     return matcher.match(sorted(said.named()), source.paths[0], says_the_same)
 

@@ -27,6 +27,11 @@ def is_pitt_file(name: str) -> bool:
     return bool(_FILE.fullmatch(name)) or name == CLUSTERS_FILE
 
 
+def holds_halves(name: str) -> bool:
+    """Actions or reasons, which are to be joined item by item."""
+    return name.lower().startswith(("qa_action", "qa_reason"))
+
+
 def is_own_result(path: Path) -> bool:
     """`evaluate --symbols-out symbols.json` has the name of one of these files, but objects where they have lists."""
     with path.open("rb") as stream:

@@ -112,11 +112,13 @@ def _remembered(sources: Sequence[Source], searched: Path, matcher: Matcher) -> 
         source = Source([searched / key], before[key], remembered=True)
         ads = match_source(source, trial)
         replaced = {name for name, ad in ads.items() if ad in new.statements}
+        replaced |= _given_to_a_namesake(source.annotations, new)
         kept = source.annotations.without(
-            statements_of=replaced | _given_to_a_namesake(source.annotations, new),
+            statements_of=replaced,
             boxes_of={name for name, ad in ads.items() if ad in new.symbol_boxes},
+            topics_of=replaced | {name for name, ad in ads.items() if ad in new.topics},
         )
-        if kept.annotated():
+        if kept.named():
             yield source._replace(annotations=kept)
 
 

@@ -1,5 +1,6 @@
 """A store's labels hold until others are given, and stay with their ads."""
 
+import json
 from pathlib import Path
 
 import h5py
@@ -92,6 +93,19 @@ def test_the_labels_of_a_table_that_cannot_be_seen_are_kept_until_prune(ads, ext
             Path("feats.h5").unlink()
     rerun("--prune")
     assert labels() == {"b.jpg": ["Three"]}
+
+
+@pytest.mark.parametrize("unseen", ["QA_Combined_Action_Reason.json", "Symbols.json", "Topics.json"])
+def test_each_of_pitts_files_holds_by_itself(ads, extract, unseen):
+    entries = {"QA_Combined_Action_Reason": ["Buy it"], "Symbols": [[0, 0, 9, 9, "love"]], "Topics": ["9"]}
+    for name, entry in entries.items():
+        (ads / f"{name}.json").write_text(json.dumps({"a.jpg": entry}))
+    run(*extract(ads))
+    before = Store("feats.h5").annotations
+    (ads / unseen).unlink()
+    assert "cannot be read now" in run(*extract(ads)).stderr and Store("feats.h5").annotations == before
+    rerun("--prune")
+    assert Store("feats.h5").annotations != before
 
 
 def test_a_table_that_is_renamed_and_corrected_replaces_its_old_self(ads, extract):
