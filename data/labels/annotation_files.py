@@ -53,11 +53,12 @@ def _pitt_sources(paths: list[Path]) -> Iterator[Source]:
     clusters = [path for path in paths if path.name == CLUSTERS_FILE][:1]
     halves = defaultdict(list)
     for path in paths:
+        if is_own_result(path):
+            continue
         if holds_halves(path.name):
             halves[path.parent].append(path)
         elif path.name.lower().startswith("symbols"):
-            if not is_own_result(path):
-                yield Source([path], read_pitt([path, *clusters]))
+            yield Source([path], read_pitt([path, *clusters]))
         elif path.name != CLUSTERS_FILE or path in clusters:
             yield Source([path], read_pitt([path]))
     yield from (Source(pair, read_pitt(pair)) for pair in halves.values())

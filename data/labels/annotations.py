@@ -1,4 +1,4 @@
-"""What people said about ads: statements, topics and boxes around symbols."""
+"""What people said about ads: statements, topics, sentiments and boxes around symbols."""
 
 import json
 from collections.abc import Container, Mapping, Sequence
@@ -23,6 +23,9 @@ class Annotations:
     topics: dict[str, str] = field(default_factory=dict)
     symbol_boxes: dict[str, list[SymbolBox]] = field(default_factory=dict)
     clusters: list[Symbol] = field(default_factory=list)  # the annotators' labels that make up each symbol
+    # Pitt's: each annotator's choice, by the ids of the data set's lists.
+    topic_votes: dict[str, list[list[int]]] = field(default_factory=dict)
+    sentiment_votes: dict[str, list[list[int]]] = field(default_factory=dict)
 
     def add_statement(self, ad: str, statement: str) -> None:
         statement = " ".join(statement.split())
@@ -41,7 +44,7 @@ class Annotations:
         return self.statements.keys() | self.symbol_boxes.keys()
 
     def named(self) -> set[str]:
-        return self.annotated() | self.topics.keys()
+        return self.annotated() | self.topics.keys() | self.sentiment_votes.keys()
 
     def add(self, other: "Annotations", keys: Mapping[str, str]) -> None:
         """Take in what `other` says of the ads in `keys`, each under the key that stands for it there."""
@@ -52,6 +55,10 @@ class Annotations:
                 self.symbol_boxes.setdefault(ad, []).extend(other.symbol_boxes[name])
             if name in other.topics:
                 self.topics.setdefault(ad, other.topics[name])
+            if name in other.topic_votes:
+                self.topic_votes.setdefault(ad, other.topic_votes[name])
+            if name in other.sentiment_votes:
+                self.sentiment_votes.setdefault(ad, other.sentiment_votes[name])
         self.clusters = self.clusters or other.clusters
 
     def without(
@@ -62,6 +69,8 @@ class Annotations:
             {ad: topic for ad, topic in self.topics.items() if ad not in topics_of},
             {ad: drawn for ad, drawn in self.symbol_boxes.items() if ad not in boxes_of},
             self.clusters,
+            {ad: votes for ad, votes in self.topic_votes.items() if ad not in topics_of},
+            self.sentiment_votes,
         )
 
     def to_json(self) -> str:
@@ -72,4 +81,4 @@ class Annotations:
         parts = json.loads(text)
         boxes = {ad: [SymbolBox(*box) for box in drawn] for ad, drawn in parts["symbol_boxes"].items()}
         clusters = [Symbol(name, tuple(labels)) for name, labels in parts["clusters"]]
-        return cls(parts["statements"], parts["topics"], boxes, clusters)
+        return cls(**parts | {"symbol_boxes": boxes, "clusters": clusters})

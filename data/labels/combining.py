@@ -19,7 +19,8 @@ def match_source(source: Source, matcher: Matcher) -> dict[str, str]:
         statements = set(said.statements.get(name, ())) & set(before.statements.get(ad, ()))
         boxes = [box for box in said.symbol_boxes.get(name, ()) if box in before.symbol_boxes.get(ad, ())]
         only_a_topic = name not in said.statements and name in said.topics
-        return bool(statements or boxes) or (only_a_topic and said.topics[name] == before.topics.get(ad))
+        votes = name in said.sentiment_votes and said.sentiment_votes[name] == before.sentiment_votes.get(ad)
+        return bool(statements or boxes or votes) or (only_a_topic and said.topics[name] == before.topics.get(ad))
 
     return matcher.match(sorted(said.named()), source.paths[0], says_the_same)
 
@@ -35,9 +36,11 @@ def combine(sources: Iterable[Source], matcher: Matcher) -> Annotations:
         lost = sorted(name for name in source.annotations.annotated() if keys[name] not in matcher.checksums)
         without_image = f" Their ads with no image here: {len(lost)} ({some_of(lost)})." if lost else ""
         log.info("Labels were %s from %s.%s", "kept" if source.remembered else "read", files, without_image)
-    # Of an ad with neither image nor statements, the topic serves nothing.
+    # Of an ad with neither image nor statements, topic and sentiments serve nothing.
     useful = matcher.checksums.keys() | combined.statements.keys()
     combined.topics = {ad: topic for ad, topic in combined.topics.items() if ad in useful}
+    combined.topic_votes = {ad: votes for ad, votes in combined.topic_votes.items() if ad in useful}
+    combined.sentiment_votes = {ad: votes for ad, votes in combined.sentiment_votes.items() if ad in useful}
     _warn_of_unexpected_matches(matcher)
     return combined
 

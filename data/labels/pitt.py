@@ -19,7 +19,9 @@ _UNCLEAR_TOPIC = "39"
 _BOX_SCALE = 500
 CLUSTERS_FILE = "clustered_symbol_list.json"
 # No `_test` file: the challenge's holds candidates with no answers.
-_FILE = re.compile(r"(qa_combined_action_reason|qa_action|qa_reason|symbols|topics)(_train)?\.json", re.IGNORECASE)
+_FILE = re.compile(
+    r"(qa_combined_action_reason|qa_action|qa_reason|symbols|topics|sentiments)(_train)?\.json", re.IGNORECASE
+)
 _OBJECT_OF_OBJECTS = re.compile(rb'\{"(?:[^"\\]|\\.)*": \{')
 
 
@@ -33,7 +35,7 @@ def holds_halves(name: str) -> bool:
 
 
 def is_own_result(path: Path) -> bool:
-    """`evaluate --symbols-out symbols.json` has the name of one of these files, but objects where they have lists."""
+    """Scores by code may be saved under the name of one of these files, but have objects where they have lists."""
     with path.open("rb") as stream:
         return bool(_OBJECT_OF_OBJECTS.match(stream.read(4096)))
 
@@ -58,6 +60,10 @@ def read_pitt(paths: Sequence[Path]) -> Annotations:
             elif kind == "topics":
                 if topic := _topic(entry):
                     annotations.topics[ad] = topic
+                    annotations.topic_votes[ad] = [_ids([vote]) for vote in entry]
+            elif kind == "sentiments":
+                if any(votes := [_ids(chosen) for chosen in entry if isinstance(chosen, list)]):
+                    annotations.sentiment_votes[ad] = votes
             elif kind in halves:
                 halves[kind][ad] = [checked(text, where) for text in entry]
             else:
@@ -72,6 +78,11 @@ def read_pitt(paths: Sequence[Path]) -> Annotations:
     if bool(halves["qa_action"]) != bool(halves["qa_reason"]):
         log.warning("QA_Action.json and QA_Reason.json are used only together, and %s has one.", paths[0].parent)
     return annotations
+
+
+def _ids(chosen: list[object]) -> list[int]:
+    """Annotators could also write free text."""
+    return sorted({int(vote) for vote in map(str, chosen) if vote.isdecimal()})
 
 
 def _topic(votes: list[object]) -> str | None:
