@@ -84,13 +84,13 @@ def our_regions(ads: Path, scratch: Path) -> float:
     )
     found: list[Any] = []
     seconds = seconds_each(
-        lambda paths: found.extend(Workers().map(paths, lambda one: detector([open_image(one[0])], []))),
+        lambda paths: found.extend(Workers().map(paths, lambda one: detector([open_image(one[0])]))),
         pictures(ads),
         6,
     )
     stock = Stock("detectron2", scratch / "r101.pkl")
     pairs = [
-        (ours.features.float(), stock(open_image(path), ours.boxes)[1])
+        (ours.features.float(), stock(open_image(path), ours.proposals.boxes)[1])
         for path, ours in zip(pictures(ads), found[:3], strict=False)
     ]
     click.echo(

@@ -13,7 +13,7 @@ from coatt.data.labels.history import LabelHistory
 from coatt.data.store.index import Listing, TextSide, write_index
 from coatt.data.store.inventory import Inventory
 from coatt.data.store.networks import Detector, Network, Networks, Ocr, TextEncoder
-from coatt.data.store.parts import BOXES, MAX_LINES, Record, current_recipes
+from coatt.data.store.parts import BOXES, CELLS_A_SIDE, MAX_LINES, Record, current_recipes
 from coatt.data.store.records import Origin, TextSettings
 from coatt.data.store.shards import shard_folder, write_shard
 from coatt.data.text.spaces import Pair, unit
@@ -36,6 +36,10 @@ def record(rng: np.random.Generator, **arrays: np.ndarray) -> Record:
         "printed_text": np.array(b""),
         "printed_boxes": np.full((MAX_LINES, 4), np.nan, np.float32),
         "boxes": np.tile(np.array([0, 0, 1, 1], np.float32), (BOXES, 1)),
+        "picture_sizes": np.ones(2, np.int32),
+        "box_sources": np.zeros(BOXES, np.uint8),
+        "box_confidences": np.zeros(BOXES, np.float16),
+        "cell_embeddings": np.zeros((CELLS_A_SIDE**2, 1), np.float16),
         "pooled": np.zeros(1, np.float16),
         "region_embeddings": np.zeros((BOXES, 1), np.float16),
     } | arrays

@@ -11,6 +11,7 @@ from PIL import Image
 
 from ..data.errors import CoattError
 from ..data.labels.statements import tidy
+from ..data.pictures.decoding import full_size
 from ..data.pictures.lookalikes import look_hash
 from ..data.store import parts
 from ..data.store.networks import Networks
@@ -44,6 +45,10 @@ class Producer(NamedTuple):
 
 def _hash_looks(_: Setting) -> Produce:
     return lambda images, _: [{"look_hashes": look_hash(image)} for image in images]
+
+
+def _measure(_: Setting) -> Produce:
+    return lambda images, _: [{"picture_sizes": np.array(full_size(image), np.int32)} for image in images]
 
 
 def _read_print(setting: Setting) -> Produce:
@@ -90,21 +95,17 @@ def _load_detector(setting: Setting) -> "RegionFinder":
 
 
 def _find_regions(setting: Setting) -> Produce:
-    import torch
-
     detector = _load_detector(setting)
 
-    def printed_lines(record: Record) -> "Tensor":
-        boxes = record.get("printed_boxes", np.zeros((0, 4), np.float32))  # the grid alone needs none
-        return torch.from_numpy(boxes[np.isfinite(boxes).all(1)])
-
-    def find(images: Sequence[Image.Image], known: Sequence[Record]) -> list[Record]:
+    def find(images: Sequence[Image.Image], _: Sequence[Record]) -> list[Record]:
         records = []
-        for boxes, features, grid in detector(images, list(map(printed_lines, known))):
+        for proposals, features, grid in detector(images):
             cells = grid.flatten(0, 1).float()
             records.append(
                 {
-                    "boxes": boxes.numpy(),
+                    "boxes": proposals.boxes.numpy(),
+                    "box_sources": proposals.sources.numpy(),
+                    "box_confidences": _half(proposals.confidences),
                     "features": _half(features),
                     "pooled": _half(cells.mean(0)),
                     "grid": _half(cells),
@@ -125,8 +126,11 @@ def _embed_pictures(setting: Setting) -> Produce:
 
     def embed(images: Sequence[Image.Image], known: Sequence[Record]) -> list[Record]:
         boxes = np.stack([np.vstack([whole, record.get("boxes", whole[:0])]) for record in known])
-        embeddings = _half(tower(images, torch.from_numpy(boxes)))
-        return [{"embedding": rows[0], "region_embeddings": rows[1:]} for rows in embeddings]
+        embeddings, cells = map(_half, tower(images, torch.from_numpy(boxes)))
+        return [
+            {"embedding": rows[0], "region_embeddings": rows[1:], "cell_embeddings": grid}
+            for rows, grid in zip(embeddings, cells, strict=True)
+        ]
 
     return embed
 
@@ -139,10 +143,11 @@ def _half(values: "Tensor") -> np.ndarray:
 
 PRODUCERS = [  # each after those whose parts it reads
     Producer((parts.LOOK_HASHES.name,), _hash_looks, 0.003, on_device=False),
+    Producer((parts.PICTURE_SIZE.name,), _measure, 0, on_device=False),
     Producer((parts.PRINTED_TEXT.name,), _read_print, 0.14, on_device=False),
     Producer((parts.PRINTED_EMBEDDING.name,), _embed_print, 0.005),
     Producer((parts.REGIONS.name, parts.GRID.name), _find_regions, 0.12),
-    Producer((parts.EMBEDDING.name, parts.REGION_EMBEDDINGS.name), _embed_pictures, 0.32),
+    Producer((parts.EMBEDDING.name, parts.REGION_EMBEDDINGS.name, parts.CELL_EMBEDDINGS.name), _embed_pictures, 0.34),
 ]
 
 

@@ -6,7 +6,7 @@ import stat
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from ..errors import CoattError
 
@@ -14,6 +14,8 @@ MAX_PIXELS = 120_000_000
 MAX_BYTES = 256 * 2**20
 LONGEST_SIDE = 1344  # no network looks at more
 FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
+_ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
+_FULL_SIZE = "coatt full size"
 
 
 class UnreadableImage(CoattError):
@@ -50,6 +52,7 @@ def decode(content: bytes) -> Image.Image:
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         if image.width * image.height > MAX_PIXELS:
             raise UnreadableImage(too_large)
+        size = image.size[:: -1 if image.getexif().get(ExifTags.Base.Orientation) in _ON_ITS_SIDE else 1]
         shrink = max(max(image.size) / LONGEST_SIDE, 1)
         image.draft(None, (max(1, int(image.width / shrink)), max(1, int(image.height / shrink))))
         ImageOps.exif_transpose(image, in_place=True)
@@ -61,7 +64,13 @@ def decode(content: bytes) -> Image.Image:
         raise UnreadableImage(f"not an image in one of the formats {', '.join(FORMATS)}") from None
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # what Pillow's decoders raise
         raise UnreadableImage(f"damaged image: {error}") from error
+    picture.info[_FULL_SIZE] = size
     return picture
+
+
+def full_size(picture: Image.Image) -> tuple[int, int]:
+    """The upright width and height in its file, before `decode` shrank it."""
+    return picture.info.get(_FULL_SIZE, picture.size)
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

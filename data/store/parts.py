@@ -13,6 +13,8 @@ import numpy as np
 from .networks import Networks, Role
 
 BOXES = 70
+BOX_SOURCES = ("window", "object", "pair of objects")  # what each number in `box_sources` means
+CELLS_A_SIDE = 8
 MAX_LINES = 48  # of printed text for each ad
 
 Record = dict[str, np.ndarray]  # one ad's arrays, by the names of their datasets
@@ -30,18 +32,30 @@ class Part(NamedTuple):
 
 
 LOOK_HASHES = Part("look hashes", 1, ("look_hashes",), 32, in_index=("look_hashes",))
+PICTURE_SIZE = Part("picture size", 1, ("picture_sizes",), 16, in_index=("picture_sizes",))
 PRINTED_TEXT = Part("printed text", 1, ("printed_text", "printed_boxes"), 3_000, "ocr", in_index=("printed_text",))
 PRINTED_EMBEDDING = Part(
     "printed embedding", 1, ("printed_embedding",), 1_600, "text_encoder", ("printed text",), ("printed_embedding",)
 )
-REGIONS = Part("regions", 1, ("boxes", "features", "pooled"), 293_000, "detector", ("printed text",))
+REGIONS = Part("regions", 2, ("boxes", "box_sources", "box_confidences", "features", "pooled"), 293_000, "detector")
 GRID = Part("grid", 1, ("grid",), 201_000, "detector")
 EMBEDDING = Part("embedding", 1, ("embedding",), 3_100, "encoder", in_index=("embedding",))
 REGION_EMBEDDINGS = Part("region embeddings", 1, ("region_embeddings",), 108_000, "encoder", ("regions",))
+CELL_EMBEDDINGS = Part("cell embeddings", 1, ("cell_embeddings",), 99_000, "encoder")
 
 PARTS = {
     part.name: part
-    for part in (LOOK_HASHES, PRINTED_TEXT, PRINTED_EMBEDDING, REGIONS, GRID, EMBEDDING, REGION_EMBEDDINGS)
+    for part in (
+        LOOK_HASHES,
+        PICTURE_SIZE,
+        PRINTED_TEXT,
+        PRINTED_EMBEDDING,
+        REGIONS,
+        GRID,
+        EMBEDDING,
+        REGION_EMBEDDINGS,
+        CELL_EMBEDDINGS,
+    )
 }
 ON_REQUEST = (GRID.name,)  # a store has every other part
 

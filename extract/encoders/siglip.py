@@ -12,12 +12,13 @@ from transformers import SiglipTextModel, SiglipVisionModel
 
 from ...data.device import Device
 from ...data.errors import CoattError
+from ...data.pictures.geometry import covered, grid_cells
 from ...data.store.networks import Network
+from ...data.store.parts import CELLS_A_SIDE
 from ...data.text_files import read_json
 from .. import hub
 from ..layers import pack_siglip_layers
 from ..pixels import channel_statistics, normalised
-from ..regions.roi import covered
 
 
 class ImageTower:
@@ -28,21 +29,39 @@ class ImageTower:
         settings = read_json(folder / "preprocessor_config.json")
         self.statistics, self.resample = channel_statistics(settings), Image.Resampling(settings["resample"])
         self.device, self.side = device, self.model.config.image_size
+        self.patches_a_side = self.side // self.model.config.patch_size
+        shares = covered(torch.from_numpy(grid_cells(CELLS_A_SIDE)), self.patches_a_side)
+        self.cell_shares = F.normalize(shares, p=1).to(device.place)
 
-    def __call__(self, images: Sequence[Image.Image], boxes: Tensor) -> Tensor:
-        """B x R x D unit vectors for B x R x 4 boxes.
-
-        The model's own attention head pools the patches inside each box, so the box of the whole
-        image gives the model's usual embedding.
-        """
+    def __call__(self, images: Sequence[Image.Image], boxes: Tensor) -> tuple[Tensor, Tensor]:
+        """B x R x D unit vectors for B x R x 4 boxes, and B x 64 x D for the cells of a grid, row by row."""
         resized = [image.resize((self.side, self.side), self.resample) for image in images]
         patches = self.model.embeddings(normalised(resized, *self.statistics, self.device)).contiguous()
         patches = self.model.post_layernorm(self.model.encoder(inputs_embeds=patches).last_hidden_state)
+        return self._boxes(patches, boxes.to(patches.device)), self._cells(patches)
+
+    def _boxes(self, patches: Tensor, boxes: Tensor) -> Tensor:
+        """The model's own attention head pools the patches inside each box.
+
+        So the box of the whole image gives the model's usual embedding.
+        """
         head = self.model.head
-        inside = covered(boxes.to(patches.device), self.side // self.model.config.patch_size).clamp(min=1e-30).log()
+        inside = covered(boxes, self.patches_a_side).clamp(min=1e-30).log()
         mask = inside.to(patches.dtype).repeat_interleave(head.attention.num_heads, 0)
         probes = head.probe.expand(*boxes.shape[:2], -1)
-        pooled = head.attention(probes, patches, patches, attn_mask=mask, need_weights=False)[0]
+        return self._embedded(head.attention(probes, patches, patches, attn_mask=mask, need_weights=False)[0])
+
+    def _cells(self, patches: Tensor) -> Tensor:
+        """The mean of a cell's patches, each embedded as if the head attended to it alone.
+
+        That tells where a thing is far better than pooling does, which mixes in the whole picture.
+        """
+        attention = self.model.head.attention
+        values = F.linear(patches, attention.in_proj_weight.chunk(3)[2], attention.in_proj_bias.chunk(3)[2])
+        return self.cell_shares @ self._embedded(attention.out_proj(values))
+
+    def _embedded(self, pooled: Tensor) -> Tensor:
+        head = self.model.head
         return F.normalize((pooled + head.mlp(head.layernorm(pooled))).float(), dim=-1)
 
 

@@ -6,61 +6,77 @@ from typing import NamedTuple
 
 import torch
 from PIL import Image
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 from torchvision.ops import box_area, box_iou, nms
 
-from ...data.store.parts import BOXES
+from ...data.store.parts import BOX_SOURCES, BOXES
 from ...data.text_files import read_json
 
 GRID_SIDE = 7
-_MOST_OBJECTS = 12
-_MOST_TEXT_BLOCKS = 5
-LEAST_WINDOWS = BOXES - _MOST_OBJECTS - _MOST_TEXT_BLOCKS  # that every ad has room for
+WINDOW, OBJECT, PAIR = range(len(BOX_SOURCES))
+_MOST_OBJECTS = 32
+_PAIRED_OBJECTS = 14  # the surest
+_MOST_FOUND = 42  # objects and pairs together
+LEAST_WINDOWS = BOXES - _MOST_FOUND  # that every ad has room for
 _LEAST_AREA = 0.01
-_TEXT_MARGIN = 0.015
+# Boxes with a higher IoU count as one.
+_SAME_OBJECT, _SAME_PAIR, _SAME_WINDOW = 0.75, 0.85, 0.7
 # Most useful first. Stores depend on them: after any change, raise the version of the part "regions".
 WINDOWS_FILE = Path(__file__).with_name("windows.json")
 WINDOWS = torch.tensor(read_json(WINDOWS_FILE)["windows"], dtype=torch.float32) / 100
 
 
+class Proposals(NamedTuple):
+    """R boxes, each with its source and the detector's confidence in it, which is 0 for a window."""
+
+    boxes: Tensor
+    sources: Tensor
+    confidences: Tensor
+
+    @classmethod
+    def of(cls, boxes: Tensor, source: int, confidences: Tensor) -> "Proposals":
+        return cls(boxes, torch.full((len(boxes),), source, dtype=torch.uint8), confidences)
+
+    def pick(self, places: Tensor | slice) -> "Proposals":
+        return Proposals(*(values[places] for values in self))
+
+    def then(self, others: "Proposals") -> "Proposals":
+        return Proposals(*map(torch.cat, zip(self, others, strict=True)))
+
+
 class Regions(NamedTuple):
     """What a detector finds in one image. C is 2048 for a ResNet-50 or -101."""
 
-    boxes: Tensor  # 70 x 4
+    proposals: Proposals  # 70
     features: Tensor  # 70 x C
     grid: Tensor  # 7 x 7 x C, over the whole image
 
 
-# Given images, and the boxes of each one's printed lines.
-RegionFinder = Callable[[Sequence[Image.Image], Sequence[Tensor]], list[Regions]]
+RegionFinder = Callable[[Sequence[Image.Image]], list[Regions]]
 
 
-def text_blocks(lines: Tensor) -> Tensor:
-    """Boxes around groups of lines that lie within a line's height of each other, largest first."""
-    if not len(lines):
-        return lines
-    outward = torch.tensor([-1.0, -1.0, 1.0, 1.0])
-    grown = lines + outward * (lines[:, 3:] - lines[:, 1:2]) / 2
-    count, labels = connected_components((box_iou(grown, grown) > 0).numpy())
-    groups = [lines[torch.from_numpy(labels == label)] for label in range(count)]
-    blocks = torch.stack([torch.cat([group[:, :2].amin(0), group[:, 2:].amax(0)]) for group in groups])
-    blocks = (blocks + outward * _TEXT_MARGIN).clamp(0, 1)
-    return blocks[box_area(blocks).argsort(descending=True, stable=True)]
+def filled(found: Proposals) -> Proposals:
+    """`found`, then windows up to 70, taking last those that nearly repeat a box."""
+    windows = Proposals.of(WINDOWS, WINDOW, torch.zeros(len(WINDOWS)))
+    if len(found.boxes):
+        overlap = box_iou(WINDOWS, found.boxes).amax(1)
+        windows = windows.pick(torch.where(overlap < _SAME_WINDOW, 0, overlap).argsort(stable=True))
+    return found.then(windows).pick(slice(BOXES))
 
 
-def filled(boxes: Tensor) -> Tensor:
-    """`boxes`, then windows up to 70, taking last those that nearly repeat a box."""
-    if not len(boxes):
-        return WINDOWS.clone()
-    overlap = box_iou(WINDOWS, boxes).amax(1)
-    order = torch.where(overlap < 0.75, 0, overlap).argsort(stable=True)
-    return torch.cat([boxes, WINDOWS[order]])[:BOXES]
+def choose_boxes(boxes: Tensor, confidences: Tensor) -> Proposals:
+    """70 distinct boxes: the surest objects without their duplicates, boxes around two of them, and windows."""
+    objects = Proposals.of(boxes, OBJECT, confidences).pick(box_area(boxes) >= _LEAST_AREA)
+    objects = objects.pick(nms(objects.boxes, objects.confidences, _SAME_OBJECT)[:_MOST_OBJECTS])
+    found = objects.then(_pairs(objects.pick(slice(_PAIRED_OBJECTS))))
+    earliest_first = -torch.arange(len(found.boxes), dtype=boxes.dtype)
+    return filled(found.pick(nms(found.boxes, earliest_first, _SAME_PAIR)[:_MOST_FOUND]))
 
 
-def choose_boxes(objects: Tensor, confidence: Tensor, lines: Tensor) -> Tensor:
-    """70 distinct boxes: the surest objects without their duplicates, blocks of text, and windows."""
-    large = box_area(objects) >= _LEAST_AREA
-    objects = objects[large][nms(objects[large], confidence[large], 0.5)[:_MOST_OBJECTS]]
-    found = torch.cat([objects, text_blocks(lines)[:_MOST_TEXT_BLOCKS]])
-    return filled(found[nms(found, -torch.arange(len(found), dtype=found.dtype), 0.8)])
+def _pairs(objects: Proposals) -> Proposals:
+    """Those of the surest objects first. Each is as sure as its less sure object."""
+    pairs = torch.triu_indices(len(objects.boxes), len(objects.boxes), 1)
+    pairs = pairs[:, pairs.sum(0).argsort(stable=True)]
+    both = objects.boxes[pairs]
+    around = torch.cat([both[..., :2].amin(0), both[..., 2:].amax(0)], dim=1)
+    return Proposals.of(around, PAIR, objects.confidences[pairs[1]])

@@ -18,7 +18,7 @@ from ...data.store.networks import Detector
 from ...data.store.parts import BOXES
 from ..layers import FusedBlock, FusedConv, fused_stem
 from ..pixels import normalised
-from .boxes import GRID_SIDE, Regions, filled
+from .boxes import GRID_SIDE, OBJECT, Proposals, Regions, filled
 from .detectron_files import load_model
 from .roi import roi_align
 
@@ -57,7 +57,7 @@ class Detectron:
             # res5 would drop three bins of every four, so they are never pooled.
             self.every, first.body[0].skip, first.shortcut.skip = 2, 1, 1
 
-    def __call__(self, images: Sequence[Image.Image], lines: Sequence[Tensor]) -> list[Regions]:
+    def __call__(self, images: Sequence[Image.Image]) -> list[Regions]:
         return [self._regions(image) for image in images]
 
     def _regions(self, image: Image.Image) -> Regions:
@@ -70,17 +70,18 @@ class Detectron:
         pixels = pixels[..., ::-1] if settings.FORMAT == "BGR" else pixels
         features = self.trunk(normalised([pixels], model.PIXEL_MEAN, model.PIXEL_STD, self.device))
         sides = torch.tensor([width, height] * 2)
-        boxes = filled(self._propose(features, (height, width)).cpu() / sides)
-        with_whole = (torch.cat([boxes, boxes.new_tensor([[0, 0, 1, 1]])]) * sides).to(features.device)
+        boxes, objectness = self._propose(features, (height, width))
+        chosen = filled(Proposals.of(boxes.cpu() / sides, OBJECT, objectness.cpu().sigmoid()))
+        with_whole = (torch.cat([chosen.boxes, torch.tensor([[0, 0, 1, 1]])]) * sides).to(features.device)
         if self.usual_pooler:
             pooled = roi_align(features[0], with_whole / self.stride, model.ROI_BOX_HEAD.POOLER_RESOLUTION, self.every)
         else:
             pooled = self.pooler([features.float()], [Boxes(with_whole)]).to(features.dtype)
         maps = self.res5(pooled)
         grid = nn.functional.adaptive_avg_pool2d(maps[-1].float(), GRID_SIDE).permute(1, 2, 0)
-        return Regions(boxes, maps[:-1].mean((2, 3)), grid)
+        return Regions(chosen, maps[:-1].mean((2, 3)), grid)
 
-    def _propose(self, features: Tensor, size: tuple[int, int]) -> Tensor:
+    def _propose(self, features: Tensor, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
         rpn, hidden = self.rpn, self.rpn_conv(features).float()
         scores = rpn.rpn_head.objectness_logits(hidden).permute(0, 2, 3, 1).reshape(1, -1)
         deltas = rpn.rpn_head.anchor_deltas(hidden).permute(0, 2, 3, 1).reshape(-1, 4)
@@ -92,4 +93,4 @@ class Detectron:
             )[0]
             if len(best) == BOXES:
                 break
-        return best.proposal_boxes.tensor
+        return best.proposal_boxes.tensor, best.objectness_logits

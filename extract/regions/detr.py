@@ -62,8 +62,7 @@ class Detr:
         self.classes = model.class_labels_classifier.to(device.place)
         self.corners = model.bbox_predictor.to(device.place)
 
-    def __call__(self, images: Sequence[Image.Image], lines: Sequence[Tensor]) -> list[Regions]:
-        """`lines` holds the boxes of each image's printed lines."""
+    def __call__(self, images: Sequence[Image.Image]) -> list[Regions]:
         by_size = defaultdict(list)
         for at, image in enumerate(images):
             by_size[bucket_size(image, self.pixels)].append(at)
@@ -77,7 +76,7 @@ class Detr:
             cells = torch.tensor([maps.shape[3], maps.shape[2]] * 2, device=maps.device)
             whole = cells * cells.new_tensor([[0.0, 0.0, 1.0, 1.0]], dtype=torch.float32)
             for place, at in enumerate(group):
-                boxes = choose_boxes(objects[place], confidence[place], lines[at])
-                features = roi_align(maps[place].float(), boxes.to(maps.device) * cells, 1).flatten(1)
-                found[at] = Regions(boxes, features, roi_align(maps[place], whole, GRID_SIDE)[0].permute(1, 2, 0))
+                chosen = choose_boxes(objects[place], confidence[place])
+                features = roi_align(maps[place].float(), chosen.boxes.to(maps.device) * cells, 1).flatten(1)
+                found[at] = Regions(chosen, features, roi_align(maps[place], whole, GRID_SIDE)[0].permute(1, 2, 0))
         return [found[at] for at in range(len(images))]

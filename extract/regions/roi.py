@@ -35,11 +35,3 @@ def roi_align(features: Tensor, boxes: Tensor, bins: int, every: int = 1) -> Ten
         rows = down.flatten(0, 1) @ cells.reshape(height, -1)
         pooled = torch.bmm(across.repeat_interleave(side, 0), rows.view(-1, width, channels))
     return pooled.view(count, side, side, channels).permute(0, 3, 1, 2)
-
-
-def covered(boxes: Tensor, side: int) -> Tensor:
-    """... x side²: how much of each patch of a square grid lies in each box, given from 0 to 1."""
-    edges = torch.arange(side + 1, device=boxes.device) / side
-    low, high = boxes[..., :2, None], boxes[..., 2:, None]
-    along = (torch.minimum(high, edges[1:]) - torch.maximum(low, edges[:-1])).clamp(min=0) * side
-    return (along[..., 1, :, None] * along[..., 0, None, :]).flatten(-2)

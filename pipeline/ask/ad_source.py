@@ -104,7 +104,7 @@ class AdSource:
 
 
 def _stored_record(store: Store, row: int, parts: Sequence[str]) -> Record:
-    arrays = [array for part in parts for array in PARTS[part].arrays if array != "printed_text"]
+    arrays = [array for part in parts for array in PARTS[part].arrays if array in store]
     printed = {"printed_text": np.array(store.printed(row).encode())}
     return {array: store.read(array, [row])[0] for array in arrays} | printed
 

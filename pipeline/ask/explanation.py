@@ -1,5 +1,6 @@
 """Why a model ranked an ad's statements as it did."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import pandas as pd
 import torch
 from PIL import Image
 
+from ...data.pictures.geometry import grid_cells
 from ...data.store.ads import Ads
 from ...train.model import Model
 from ...train.models.ranker import total
@@ -43,7 +45,7 @@ def explain_ad(model: Model, source: AdSource, ads: Ads, row: int, statements: S
     return Explanation(
         image=ads.ids[row],
         picture=source.picture(ads, row),
-        boxes=_grid_cells(len(weights[0])) if model.ranker.settings.kind.array == "grid" else boxes,
+        boxes=grid_cells(math.isqrt(len(weights[0]))) if model.ranker.settings.kind.array == "grid" else boxes,
         regions=weights,
         attended_symbols=[
             pd.Series(hop.symbols[0].cpu().numpy(), names) for hop in view.hops if hop.symbols is not None
@@ -54,8 +56,3 @@ def explain_ad(model: Model, source: AdSource, ads: Ads, row: int, statements: S
         statements=table,
         typical=typical,
     )
-
-
-def _grid_cells(count: int) -> np.ndarray:
-    side = round(count**0.5)
-    return np.array([(x, y, x + 1, y + 1) for y in range(side) for x in range(side)]) / side
