@@ -1,0 +1,46 @@
+"""The 38 topics of the Pitt Image Ads data set (Hussain et al., 2017), in the order of their ids.
+
+The names are the data set's abbreviations. The descriptions are this project's.
+"""
+
+TOPICS = {
+    "restaurant": "a fast food chain, a burger, pizza, fried chicken, a sandwich shop, a restaurant",
+    "chocolate": "chocolate, a candy bar, sweets, cookies, ice cream",
+    "chips": "potato chips, a snack, breakfast cereal, yogurt, chewing gum, canned soup",
+    "seasoning": "ketchup, hot sauce, mayonnaise, spices",
+    "petfood": "dog food, cat food",
+    "alcohol": "beer, vodka, whiskey, wine, a brand of liquor",
+    "coffee": "coffee, tea",
+    "soda": "a soft drink, cola, fruit juice, bottled water, an energy drink, milk",
+    "cars": "a new car, a vintage car, a pickup truck, a motorcycle, tires, motor oil, car insurance",
+    "electronics": "a smartphone, a computer, a television set, a camera, headphones",
+    "phone_tv_internet_providers": "a mobile network, a phone plan, broadband internet, cable television",
+    "financial": "a bank, a credit card, insurance, investing money",
+    "education": "a university, a school, a course of study",
+    "security": "a burglar alarm, a security service",
+    "software": "computer software, an app, a website, a streaming service",
+    "other_service": "a dating service, a law firm, tax preparation, a parcel service, a church",
+    "beauty": "makeup, lipstick, perfume, shampoo, skin cream, deodorant, toothpaste, a razor",
+    "healthcare": "medicine, a hospital, vitamins, condoms, a health campaign",
+    "clothing": "a fashion label, jeans, shoes, lingerie, a handbag, a wristwatch, jewelry, sunglasses",
+    "baby": "diapers, baby food, baby care",
+    "game": "a video game, a game console, toys",
+    "cleaning": "laundry detergent, a household cleaner, paper towels",
+    "home_improvement": "furniture, house paint, tools, home repairs",
+    "home_appliance": "a kitchen appliance, a vacuum cleaner, a washing machine, cookware",
+    "travel": "an airline, a hotel, a cruise, a holiday destination, a theme park",
+    "media": "a movie, a television show, a book, a concert, a magazine",
+    "sports": "sportswear, running shoes, sports equipment, a gym, a sporting event",
+    "shopping": "a department store, a supermarket, a sale with discounts, an online shop",
+    "gambling": "a lottery, a casino, betting",
+    "environment": "saving the planet, stopping pollution, fighting climate change, protecting wildlife",
+    "animal_right": "animal rights, a campaign against fur, going vegan, stopping cruelty to animals",
+    "human_right": "human rights, equality, a campaign against racism, stopping human trafficking",
+    "safety": "road safety, a campaign against drunk driving, not texting while driving, preventing accidents",
+    "smoking_alcohol_abuse": "quitting smoking, the dangers of cigarettes, a campaign against alcohol and drug abuse",
+    "domestic_violence": "stopping domestic violence, stopping child abuse, helping abused women",
+    "self_esteem": "stopping bullying, a positive body image, self esteem",
+    "political": "a political candidate, an election campaign, political propaganda",
+    "charities": "a charity, donating to people in need, feeding hungry children",
+}
+PUBLIC_SERVICE = list(TOPICS)[29:]

@@ -1,0 +1,1 @@
+"""What statements are composed of: the catalogue, and the brand and claims that an ad prints."""
