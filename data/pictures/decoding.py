@@ -56,8 +56,7 @@ def decode(content: bytes) -> Image.Image:
         shrink = max(max(image.size) / LONGEST_SIDE, 1)
         image.draft(None, (max(1, int(image.width / shrink)), max(1, int(image.height / shrink))))
         ImageOps.exif_transpose(image, in_place=True)
-        picture = _as_rgb(image)
-        picture.thumbnail((LONGEST_SIDE, LONGEST_SIDE))
+        picture = shrunk(_as_rgb(image), LONGEST_SIDE)
     except Image.DecompressionBombError:
         raise UnreadableImage(too_large) from None
     except UnidentifiedImageError:
@@ -66,6 +65,14 @@ def decode(content: bytes) -> Image.Image:
         raise UnreadableImage(f"damaged image: {error}") from error
     picture.info[_FULL_SIZE] = size
     return picture
+
+
+def shrunk(picture: Image.Image, longest_side: int) -> Image.Image:
+    """A smaller copy, or the picture itself. Pillow's thumbnail of a very thin one has no pixels at all."""
+    if (scale := longest_side / max(picture.size)) >= 1:
+        return picture
+    width, height = (max(round(side * scale), 1) for side in picture.size)
+    return picture.resize((width, height), reducing_gap=2)
 
 
 def full_size(picture: Image.Image) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
+from ...data.pictures.decoding import shrunk
 from ..ask.explanation import Explanation
 from .plots import png_bytes
 
@@ -48,8 +49,7 @@ def _draw_symbols(axes: Axes, weights: pd.Series, title: str) -> None:
 
 def attention_figure(explanation: Explanation) -> bytes:
     """As PNG."""
-    picture = (explanation.picture or Image.new("RGB", (400, 400), "lightgrey")).copy()
-    picture.thumbnail((480, 480))
+    picture = shrunk(explanation.picture or Image.new("RGB", (400, 400), "lightgrey"), 480)
     hops = max(len(explanation.regions), 1)
     columns, rows = min(hops, 2), -(-hops // 2)
     height = min(max(3.7 * picture.height / picture.width, 2.2), 4.2) + 0.4

@@ -9,7 +9,9 @@ from typing import Any
 import jinja2
 from PIL import Image
 
-_THUMBNAIL = (260, 260)
+from ...data.pictures.decoding import shrunk
+
+_THUMBNAIL = 260
 
 
 def _png_address(content: bytes) -> str:
@@ -17,9 +19,8 @@ def _png_address(content: bytes) -> str:
 
 
 def _thumbnail_address(picture: Image.Image) -> str:
-    small, buffer = picture.copy(), io.BytesIO()
-    small.thumbnail(_THUMBNAIL)
-    small.save(buffer, "JPEG", quality=82)
+    buffer = io.BytesIO()
+    shrunk(picture, _THUMBNAIL).save(buffer, "JPEG", quality=82)
     return "data:image/jpeg;base64," + base64.b64encode(buffer.getvalue()).decode()
 
 
