@@ -42,3 +42,8 @@ def split(rows: np.ndarray, bucket: np.ndarray, fold: int | None) -> Split:
 def folds_of_testing(bucket: np.ndarray) -> np.ndarray:
     """The fold in which each ad is a test ad."""
     return FOLDS - 1 - bucket // 2
+
+
+def fold_of_id(ad: str) -> int:
+    """The same for one ad that has no lookalike."""
+    return int(folds_of_testing(np.array(python2_hash(ad) % 10)))

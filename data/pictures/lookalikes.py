@@ -42,6 +42,24 @@ def first_lookalikes(hashes: np.ndarray) -> np.ndarray:
     return first[number]
 
 
+def find_lookalikes(hashes: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """For each hash, the position of its nearest lookalike among a few thousand `known` ones, or -1."""
+    ours, theirs = (np.ascontiguousarray(rows).view(np.uint64) for rows in (hashes, known))
+    # The lowest frequencies alone rule out nearly all pairs.
+    near = np.bitwise_count(ours[:, None, 0] ^ theirs[:, 0]) <= _MAX_DISTANCE // 2
+    rows, columns = np.nonzero(near)
+    distances = np.bitwise_count(ours[rows] ^ theirs[columns]).sum(1).astype(int)
+    nearest_last = np.argsort(-distances, kind="stable")[(distances > _MAX_DISTANCE).sum() :]
+    found = np.full(len(hashes), -1)
+    found[rows[nearest_last]] = columns[nearest_last]
+    return found
+
+
+def is_flat(hashes: np.ndarray) -> np.ndarray:
+    """Whether each is the hash of a picture of one colour."""
+    return np.bitwise_count(hashes).sum(1) <= 1
+
+
 def _neighbours(band: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Pairs of positions with the same value: first those side by side in sorted order, then two apart, and so on."""
     order = np.argsort(band, kind="stable")

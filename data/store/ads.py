@@ -14,6 +14,9 @@ Rows = Sequence[int] | np.ndarray
 class Ads(Protocol):
     ids: list[str]
 
+    def __contains__(self, name: str) -> bool:
+        """Whether they have a dataset. A store of older recipes lacks some."""
+
     def read(self, name: str, rows: Rows) -> np.ndarray:
         """A new array with the given rows of a dataset."""
 
@@ -32,6 +35,9 @@ class LooseAds:
     def __init__(self, ids: Sequence[str], records: Sequence[Record]) -> None:
         self.ids = list(ids)
         self.records = records
+
+    def __contains__(self, name: str) -> bool:
+        return all(name in record for record in self.records)
 
     def read(self, name: str, rows: Rows) -> np.ndarray:
         return np.stack([self.records[row][name] for row in rows])

@@ -170,4 +170,4 @@ def _add_symbol_scores(index: h5py.File, coder: Coder) -> None:
     scores = index.create_dataset("symbol_scores", (count, len(coder.names)), np.float32)
     for start in range(0, count, _SCORED_AT_ONCE):
         rows = slice(start, start + _SCORED_AT_ONCE)
-        scores[rows] = coder.scores(Pair(index["embedding"][rows], index["printed_embedding"][rows]))
+        scores[rows] = coder.zero_shot_scores(Pair(index["embedding"][rows], index["printed_embedding"][rows]))

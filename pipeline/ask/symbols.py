@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...data.codes.coder import Coder
+from ...data.codes.codebooks import calibrated, zero_shot_symbols
 from ...data.codes.symbols import DEFAULT_SYMBOLS, Symbol, named_symbols
 from ...data.labels.statements import tidy
-from ...data.store.reader import Store
 from .ad_source import Chosen
 from .ranking import best_statements
 from .resources import Resources
@@ -22,14 +21,11 @@ class SymbolScores(NamedTuple):
 
 def known_symbols(resources: Resources, ads: Chosen) -> SymbolScores:
     """Those of the coder in use."""
-    coder = resources.coder
-    if isinstance(ads.ads, Store) and coder is ads.ads.coder:  # the index holds this very result
-        return SymbolScores(coder.names, ads.ads.read("symbol_scores", ads.rows))
-    return SymbolScores(coder.names, coder.score_rows(*ads))
+    return SymbolScores(resources.coder.names, resources.coder.score_rows(*ads))
 
 
 def wanted_symbols(resources: Resources, ads: Chosen, wanted: Sequence[Symbol]) -> SymbolScores:
-    """A word that the coder does not know, or that comes with synonyms of its own, is scored zero-shot."""
+    """A word that the coder does not know, or that comes with synonyms of its own, is scored by its words alone."""
     by_name_alone = {tidy(symbol.name) for symbol in wanted if not symbol.synonyms or symbol in DEFAULT_SYMBOLS}
     known, wanted = by_name_alone & set(resources.coder.names), named_symbols(wanted, "--symbol")
     columns: dict[str, np.ndarray] = {}
@@ -37,7 +33,7 @@ def wanted_symbols(resources: Resources, ads: Chosen, wanted: Sequence[Symbol]) 
         names, scores = known_symbols(resources, ads)
         columns.update(zip(names, scores.T, strict=True))
     if new := [symbol for symbol in wanted if symbol.name not in known]:
-        coder = Coder.from_descriptions(new, resources.embedder)
+        coder = calibrated(zero_shot_symbols(new, resources.embedder), resources.shipped)
         columns.update(zip(coder.names, coder.score_rows(*ads).T, strict=True))
     return SymbolScores([symbol.name for symbol in wanted], np.stack([columns[symbol.name] for symbol in wanted], 1))
 

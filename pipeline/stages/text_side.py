@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ...data.codes.coder import Coder
+from ...data.codes.codebooks import zero_shot_symbols
 from ...data.codes.symbols import (
     DEFAULT_SYMBOLS,
     SYMBOL_RECIPE,
@@ -70,7 +70,7 @@ class TextSources(NamedTuple):
         if vectors is None:  # uncentred, these have a mean cosine near 0.9
             standard = embedder.in_picture_space([symbol.name for symbol in DEFAULT_SYMBOLS]).astype(np.float32)
             vectors = unit(embedder.in_picture_space([symbol.name for symbol in symbols]) - standard.mean(0))
-        coder = Coder.from_descriptions(symbols, embedder)
+        coder = zero_shot_symbols(symbols, embedder)
         return TextSide(self.settings, self.labels.annotations, self.labels.history, coder, vectors, self.word_vectors)
 
 

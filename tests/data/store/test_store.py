@@ -55,7 +55,8 @@ def test_only_the_difference_is_computed(ads, extract, sample):
 
 def test_the_text_side_is_refreshed_without_the_images(ads, extract):
     run(*extract(ads))
-    danger = answer("coatt", "symbols", "--feats", "feats.h5")["a.jpg"]["danger"]
+    danger = Store("feats.h5").whole("symbol_scores")[0, 3]
+    chance = answer("coatt", "symbols", "--feats", "feats.h5")["a.jpg"]["danger"]
     Path("mine.txt").write_text("Luxury\ndanger\n")
     Path("words.txt").write_text("luxury 1 0\ndanger 0 2\n")
     Path("said.csv").write_text("image,statement\na.jpg,Buy it\nelse.jpg,Sell it\n")
@@ -67,6 +68,7 @@ def test_the_text_side_is_refreshed_without_the_images(ads, extract):
     store = Store("feats.h5")
     assert store.coder.names == ["luxury", "danger"] and store.whole("symbol_vectors").tolist() == [[1, 0], [0, 2]]
     assert store.whole("symbol_scores")[0, 1] == pytest.approx(danger, abs=1e-4)
+    assert answer("coatt", "symbols", "--feats", "feats.h5")["a.jpg"]["danger"] == pytest.approx(chance, abs=1e-4)
     assert answer(*extract(ads))["with_statements"] == 1  # annotations outlive a run that does not name them
 
 
