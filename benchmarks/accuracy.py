@@ -1,4 +1,4 @@
-"""coatt-plus beside stock SigLIP 2 at the same size, its learning curve, its ablation, and search.
+"""coatt-plus beside stock SigLIP 2 at the same size, its learning curve, and search.
 
 python -m benchmarks.accuracy --feats feats.h5 --candidates candidates_50.json
 """
@@ -22,7 +22,7 @@ from coatt.pipeline.measure.ranks import RankResults, true_marks
 from coatt.train.folds import Folds
 from coatt.train.metrics import Ranks, mean_interval, paired_figures, rank_figures, true_ranks
 from coatt.train.model import Model
-from coatt.train.settings import CUES, TrainSettings
+from coatt.train.settings import TrainSettings
 
 HEADER = "| Model | Top-1 | Mean rank | Top-1, points above {0} | Mean rank, less {0} |\n|---|---|---|---|---|"
 
@@ -69,7 +69,7 @@ class Benchmark:
 
     def untrained(self) -> Ranks:
         results = RankResults(self.store, self.embedder)
-        results.add(Model.untrained(self.store.coder, self.embedder, self.store.origin.method).ranker, self.lists)
+        results.add(Model.for_store(self.store, self.embedder).ranker, self.lists)
         return results.ranks()
 
     def beside_stock(self, whole: Ranks) -> None:
@@ -101,14 +101,6 @@ class Benchmark:
             f"gain {gain['value']:+.1%} ({gain['low']:+.1%} to {gain['high']:+.1%})\n"
         )
 
-    def ablation(self, whole: Ranks) -> None:
-        click.echo(HEADER.format("the whole"))
-        print_row("The whole model, 2 hops", whole, whole)
-        for hops in (0, 1):
-            print_row(f"`--hops {hops}`", self.trained(TrainSettings(hops=hops)), whole)
-        for cue in CUES:
-            print_row(f"Without {cue}", self.trained(TrainSettings(without=cue)), whole)
-
 
 def print_row(title: str, ranks: Ranks, reference: Ranks) -> None:
     figures, paired = rank_figures(ranks), paired_figures(ranks, reference)
@@ -120,14 +112,9 @@ def print_row(title: str, ranks: Ranks, reference: Ranks) -> None:
 @click.command()
 @click.option("--feats", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--candidates", type=click.Path(exists=True, path_type=Path), required=True)
-@click.option("--part", "parts", type=click.Choice(["peer", "ablation"]), multiple=True, default=["peer", "ablation"])
-def main(feats: Path, candidates: Path, parts: Sequence[str]) -> None:
+def main(feats: Path, candidates: Path) -> None:
     benchmark = Benchmark(feats, candidates)
-    whole = benchmark.trained(TrainSettings())
-    if "peer" in parts:
-        benchmark.beside_stock(whole)
-    if "ablation" in parts:
-        benchmark.ablation(whole)
+    benchmark.beside_stock(benchmark.trained(TrainSettings()))
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ from coatt.data.labels.statements import tidy
 from coatt.data.pictures.decoding import open_image
 from coatt.data.pictures.finding import walk
 from coatt.data.process import keep_freed_memory
+from coatt.data.shipped.weights import shipped_for
 from coatt.data.store.parts import current_recipes
 from coatt.data.store.reader import Store
 from coatt.data.store.records import Origin
@@ -138,7 +139,12 @@ def epoch(ads: Path, scratch: Path, plain: bool = False) -> float:
         baseline = PlainTrainer(store.path, split.train)
         return seconds_each(lambda _: baseline.train_epoch(), range(ROUNDS + 1), 1)
     ranker = new_ranker(
-        TrainSettings("vse-coatt").complete(), store, split, store.coder, SentenceEmbedder(store.networks)
+        TrainSettings("vse-coatt").complete(),
+        store,
+        split,
+        store.coder,
+        shipped_for(store.networks),
+        SentenceEmbedder(store.networks),
     )
     trainer = Trainer(ranker, store, split)
 

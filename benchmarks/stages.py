@@ -42,7 +42,7 @@ def main(ads: Path) -> None:
         "| Stage | Seconds | GFLOP | Share of the peak |\n|---|---|---|---|"
     )
     stages: dict[str, tuple[Any, str, Callable[[Any, Any], object]]] = {
-        "DETR ResNet-50, an ad": (Detr, "detector", lambda run, image: run([image], [WINDOWS[:0]])),
+        "DETR ResNet-50, an ad": (Detr, "detector", lambda run, image: run([image])),
         "SigLIP 2 and its 70 regions, an ad": (ImageTower, "encoder", lambda run, image: run([image], WINDOWS[None])),
         "SigLIP 2, 16 statements": (TextTower, "encoder", lambda run, _: run(["i should buy this"] * 16)),
     }

@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 from coatt.data.labels.splits import FOLDS
+from coatt.data.pictures.geometry import box_hits
 from coatt.data.store.ads import embeddings
 from coatt.data.store.reader import Store
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
 from coatt.extract.regions.boxes import WINDOWS
 from coatt.train.folds import Folds
 from coatt.train.heads.coder_fitting import ridge
-from coatt.train.heads.grounding import box_hits
 from coatt.train.metrics import mean_average_precision
 
 _RANDOM_ORDERS = 20
@@ -27,7 +27,7 @@ def cross_validated_ridge(folds: Folds, pictures: np.ndarray, marks: np.ndarray)
     for fold in range(FOLDS):
         test = folds.split(fold).test
         rows = np.setdiff1d(np.flatnonzero(folds.has_known_symbol), test)
-        scores[test] = (pictures[test] - pictures[rows].mean(0)) @ ridge(pictures[rows], marks[rows]).T
+        scores[test] = (pictures[test] - pictures[rows].mean(0)) @ ridge(pictures[rows], marks[rows])[0].T
     return scores
 
 

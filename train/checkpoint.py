@@ -4,6 +4,7 @@ The weights are named by their checksum and written first. Renaming model.json t
 the old model to the new one at a stroke.
 """
 
+import functools
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,6 +18,9 @@ from safetensors.numpy import load, save
 from ..data.codes.coder import Coder
 from ..data.errors import CoattError
 from ..data.files import checksum, publish, require_inside
+from ..data.named_arrays import with_prefix, without_prefix
+from ..data.shipped.fits import Fits
+from ..data.shipped.weights import Shipped
 from ..data.store.parts import Method
 from ..data.text.spaces import Embedder
 from .description import (
@@ -25,14 +29,19 @@ from .description import (
     AnyDescription,
     Description,
     Epoch,
+    FirstPlusFacts,
     PaperFacts,
     PlusFacts,
     read_weights,
     sealed,
 )
+from .heads import grounding
+from .heads.first_grounding import FirstGrounder
 from .heads.grounding import Grounder
 from .migrations import FORMAT_VERSION, upgrade_arrays
 from .model import Model
+from .models import plus
+from .models.first_plus import FirstPlus
 from .models.plus import Plus
 from .models.ranker import Ranker
 from .models.vse import Vse
@@ -56,12 +65,7 @@ def require_model_folder(folder: Path) -> None:
 def save_model(model: Model, folder: Path, keep_earlier: bool = True) -> Path | None:
     """The caller holds the folder's lock. Gives the folder in which an earlier model was kept, if one was."""
     assert model.experience, "an untrained model needs no saving"
-    arrays = {f"ranker.{name}": value.cpu().numpy() for name, value in model.ranker.state_dict().items()}
-    arrays |= {f"coder.{name}": value for name, value in model.coder.arrays().items()}
-    arrays |= {
-        "grounder.weights": model.grounder.weights.numpy(),
-        "grounder.usual_box": np.array(model.grounder.usual_box),
-    }
+    arrays = _arrays(model)
     if not all(np.isfinite(value).all() for value in arrays.values()):
         raise CoattError("The model holds NaN, so it was not saved. Extract the ads again, or lower --learning-rate.")
     weights = save({name: value.copy(order="C") for name, value in arrays.items()})
@@ -87,6 +91,22 @@ def save_model(model: Model, folder: Path, keep_earlier: bool = True) -> Path | 
     return kept
 
 
+def _arrays(model: Model) -> dict[str, np.ndarray]:
+    """With a copy of the shipped weights that it rests on, so that a later release changes none of its answers."""
+    assert isinstance(model.grounder, Grounder), "a model of format version 1 is never saved again"
+    shipped = model.grounder.shipped
+    sections = (grounding.SECTION, *(plus.SECTIONS if isinstance(model.ranker, Plus) else ()))
+    owners = {
+        "ranker": {name: value.cpu().numpy() for name, value in model.ranker.state_dict().items()},
+        "ranker's coder": model.ranker.coder.arrays(),
+        "coder": model.coder.arrays(),
+        "grounder": {} if model.grounder.learned is None else {"learned": model.grounder.learned},
+        "fits": shipped.fits.arrays(),
+        "shipped": shipped.only(*sections).values,
+    }
+    return {name: array for owner, own in owners.items() for name, array in with_prefix(owner, own).items()}
+
+
 def _history_table(history: list[Epoch]) -> str:
     return _HISTORY_HEADER + "".join(f"{entry.epoch},{entry.loss},{entry.validation}\n" for entry in history[1:])
 
@@ -106,23 +126,34 @@ def load_model(folder: Path, description: AnyDescription, embedder: Embedder) ->
     try:
         arrays = load(read_weights(folder, description))
         arrays = upgrade_arrays(description.format_version, arrays, description.picture_size)
+        own = functools.partial(without_prefix, arrays=arrays)
+        shipped = Shipped(Fits.from_arrays(own("fits")), own("shipped"))
+        coder, rankers_coder = (
+            Coder.from_arrays(description.symbols, own(owner), shipped.fits) for owner in ("coder", "ranker's coder")
+        )
         with seeded(0):  # the weights that are drawn here are replaced at once
-            ranker = _ranker(description, Coder.from_arrays(description.symbols, _of("coder", arrays)), embedder)
-        ranker.load_state_dict({name: torch.tensor(value) for name, value in _of("ranker", arrays).items()})
-        grounder = Grounder(torch.tensor(arrays["grounder.weights"]), arrays["grounder.usual_box"].tolist())
+            ranker = _ranker(description, rankers_coder, shipped, embedder)
+        ranker.load_state_dict({name: torch.tensor(value) for name, value in own("ranker").items()})
+        grounder = _grounder(description, own("grounder"), shipped)
     except (KeyError, TypeError, RuntimeError, SafetensorError) as error:
         raise CoattError(f"The files in {folder} do not fit together. Train again.") from error
-    return Model(ranker.ready(), grounder, Method(description.networks, description.recipes), description)
+    return Model(ranker.ready(), coder, grounder, Method(description.networks, description.recipes), description)
 
 
-def _of(owner: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {name.partition(".")[2]: value for name, value in arrays.items() if name.startswith(f"{owner}.")}
-
-
-def _ranker(description: AnyDescription, coder: Coder, embedder: Embedder) -> Ranker:
+def _ranker(description: AnyDescription, coder: Coder, shipped: Shipped, embedder: Embedder) -> Ranker:
     match description.settings, description.facts:
         case PlusSettings() as settings, PlusFacts() as facts:
-            return Plus(settings, facts, coder, embedder)
+            return Plus(settings, facts, coder, shipped, embedder)
+        case PlusSettings() as settings, FirstPlusFacts() as first_facts:
+            return FirstPlus(settings, first_facts, coder, embedder)
         case PaperSettings() as paper_settings, PaperFacts() as paper_facts:
             return Vse(paper_settings, paper_facts, coder)
     raise TypeError("The settings and the facts are of different families.")
+
+
+def _grounder(
+    description: AnyDescription, arrays: Mapping[str, np.ndarray], shipped: Shipped
+) -> Grounder | FirstGrounder:
+    if description.format_version == 1:
+        return FirstGrounder(arrays["first weights"])
+    return Grounder(shipped, description.settings.hops_for_places, arrays.get("learned"))

@@ -21,11 +21,16 @@ WEIGHTS_FILE = re.compile(r"weights-[0-9a-f]{32}\.safetensors")
 
 
 class PlusFacts(msgspec.Struct, frozen=True):
-    """What coatt-plus is built from, beside its settings."""
+    """What coatt-plus is built from, beside its settings and its copy of the shipped weights."""
 
-    start: list[tuple[str, float]]  # each gain's starting value, of which training learns a multiple
     ads: int = 0  # that it was trained on
-    word_counts: dict[str, int] = {}  # of other training ads whose statements hold the word
+
+
+class FirstPlusFacts(msgspec.Struct, frozen=True):
+    """The same in format version 1."""
+
+    ads: int
+    word_counts: dict[str, int]  # of other training ads whose statements hold the word
 
 
 class PaperFacts(msgspec.Struct, frozen=True):
@@ -54,12 +59,13 @@ class Experience(msgspec.Struct, frozen=True, kw_only=True):
     """What a model learned from."""
 
     seen_ads: dict[str, tuple[str, str]]  # by id: the image's checksum and look hash
-    text_only_ads: list[str]  # ads with no image, from whose statements it learned symbols
+    text_only_ads: list[str] = []  # in version 1: ads with no image, from whose statements it learned symbols
     bank: list[str]  # the training statements
     validation_statements: list[str]
     training: Training
 
 
+NO_EXPERIENCE = Experience(seen_ads={}, bank=[], validation_statements=[], training=Training(0, 0, 0, []))
 Settings = TypeVar("Settings")
 Facts = TypeVar("Facts")
 
@@ -75,7 +81,11 @@ class Description(Experience, Generic[Settings, Facts], frozen=True, kw_only=Tru
     recipes: Recipes
 
 
-AnyDescription = Description[PlusSettings, PlusFacts] | Description[PaperSettings, PaperFacts]
+AnyDescription = (
+    Description[PlusSettings, PlusFacts]
+    | Description[PlusSettings, FirstPlusFacts]
+    | Description[PaperSettings, PaperFacts]
+)
 
 
 def sealed(content: dict[str, object]) -> dict[str, object]:
@@ -98,9 +108,11 @@ def read_description(folder: Path) -> AnyDescription:
         raise damaged
     try:
         content = upgrade_description(content)
-        if VARIANTS[content["settings"]["variant"]].family == "plus":
-            return msgspec.convert(content, Description[PlusSettings, PlusFacts])
-        return msgspec.convert(content, Description[PaperSettings, PaperFacts])
+        if VARIANTS[content["settings"]["variant"]].family == "paper":
+            return msgspec.convert(content, Description[PaperSettings, PaperFacts])
+        if version == 1:
+            return msgspec.convert(content, Description[PlusSettings, FirstPlusFacts])
+        return msgspec.convert(content, Description[PlusSettings, PlusFacts])
     except (KeyError, TypeError, msgspec.ValidationError) as error:
         raise damaged from error
 

@@ -20,7 +20,7 @@ from ..data.labels.splits import Split
 from ..data.store.reader import Store
 from .batches import Batch, batches
 from .description import Epoch
-from .models.ranker import Ranker
+from .models.ranker import Learner
 from .seeding import seeded
 
 log = logging.getLogger(__name__)
@@ -44,7 +44,7 @@ class Trainer:
     """Progress is saved in `resume`, and taken up again only by a run with the same `run_id`."""
 
     def __init__(
-        self, ranker: Ranker, store: Store, split: Split, resume: Path | None = None, run_id: str = ""
+        self, ranker: Learner, store: Store, split: Split, resume: Path | None = None, run_id: str = ""
     ) -> None:
         self.ranker, self.store, self.split, self.resume, self.run_id = ranker, store, split, resume, run_id
         self.optimiser = ranker.optimiser()

@@ -7,22 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..data.named_arrays import with_prefix
 from ..data.text.spaces import parted
 
 FORMAT_VERSION = 2
-_VERSION_1_START = [
-    ("whole ad", 38.0),
-    ("regions", 42.0),
-    ("symbols", 2.0),
-    ("printed words", 7.0),
-    ("printed meaning", 2.8),
-    ("length", 0.75),
-    ("typical", 15.0),
-    ("generic", 40.0),
-    ("region focus", 8.0),
-    ("symbol focus", 10.0),
-]
-_VERSION_1_USUAL_BOX = [0.08, 0.14, 0.9, 0.82]
 _VERSION_1_PARTS = [
     "look hashes",
     "printed text",
@@ -40,7 +28,7 @@ def upgrade_description(content: dict[str, Any]) -> dict[str, Any]:
     settings, facts = dict(content["settings"]), dict(content["facts"])
     # Version 1 recorded settings that the variant did not use.
     if settings["variant"] == "coatt-plus":
-        settings["learning_rate"], facts["start"] = 0.02, _VERSION_1_START
+        settings["learning_rate"] = 0.02
     elif settings["variant"] not in ("vse-coatt", "vse-coatt-wt"):
         settings["hops"] = 0
     return content | {
@@ -54,19 +42,24 @@ def upgrade_description(content: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgrade_arrays(version: int, arrays: dict[str, np.ndarray], picture_size: int) -> dict[str, np.ndarray]:
-    """Version 1 kept both spaces side by side, and the coder inside the ranker."""
+    """Version 1 kept both spaces side by side, and one coder inside the ranker.
+
+    That coder added its linear term to the deviations, and its log odds were twice their excess over 1.5.
+    """
     if version > 1:
         return arrays
     arrays = dict(arrays)
-    pairs = {
-        "coder.directions.": arrays.pop("symbols.directions"),
-        "coder.reference.": arrays.pop("symbols.reference"),
-        "coder.weights.": arrays.pop("symbols.weights").T,
-    }
-    upgraded = {"coder.offsets": arrays.pop("symbols.offsets"), "grounder.weights": arrays.pop("symbols.grounding")}
-    upgraded["grounder.usual_box"] = np.array(_VERSION_1_USUAL_BOX)
+
+    def in_two_spaces(prefix: str, both: np.ndarray) -> dict[str, np.ndarray]:
+        return {prefix + space: rows.copy() for space, rows in parted(both, picture_size)._asdict().items()}
+
+    offsets = 2 * (arrays.pop("symbols.offsets")[None] - 1.5)
+    coder = {"weights.slopes": np.full_like(offsets, 2), "weights.offsets": offsets}
+    coder |= in_two_spaces("weights.", 2 * arrays.pop("symbols.weights").T[None])
+    for name in ("directions", "reference"):
+        coder |= in_two_spaces(f"{name}.", arrays.pop(f"symbols.{name}"))
+    upgraded = with_prefix("coder", coder) | with_prefix("ranker's coder", coder)
+    upgraded["grounder.first weights"] = arrays.pop("symbols.grounding")
     if "typical" in arrays:  # coatt-plus
-        pairs["ranker.typical_"], upgraded["ranker.sample_ads"] = arrays.pop("typical"), arrays.pop("crowd")
-    for prefix, both in pairs.items():
-        upgraded |= {prefix + space: rows.copy() for space, rows in parted(both, picture_size)._asdict().items()}
-    return upgraded | {f"ranker.{name}": array for name, array in arrays.items()}
+        upgraded |= in_two_spaces("ranker.typical_", arrays.pop("typical")) | {"ranker.sample_ads": arrays.pop("crowd")}
+    return upgraded | with_prefix("ranker", arrays)

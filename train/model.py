@@ -5,13 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..data.codes.codebooks import symbol_coder
 from ..data.codes.coder import Coder
 from ..data.errors import CoattError
 from ..data.pictures.lookalikes import HASH_BYTES, first_lookalikes
+from ..data.shipped.weights import Shipped, shipped_for
 from ..data.store.parts import Method
 from ..data.store.reader import Store
 from ..data.text.spaces import Embedder
 from .description import Experience
+from .heads.first_grounding import FirstGrounder
 from .heads.grounding import Grounder
 from .models.plus import Plus
 from .models.ranker import Ranker
@@ -22,23 +25,31 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Model:
     ranker: Ranker
-    grounder: Grounder
+    coder: Coder
+    grounder: Grounder | FirstGrounder
     method: Method  # of the features that it was made for
-    experience: Experience | None = None  # None if it is untrained
+    experience: Experience | None = None  # None if it was never saved
 
     @classmethod
-    def untrained(cls, coder: Coder, embedder: Embedder, method: Method) -> "Model":
-        return cls(Plus.untrained(coder, embedder), Grounder(), method)
+    def untrained(cls, coder: Coder, shipped: Shipped, embedder: Embedder, method: Method) -> "Model":
+        return cls(Plus.untrained(coder.zero_shot, shipped, embedder), coder, Grounder(shipped), method)
+
+    @classmethod
+    def for_store(cls, store: Store, embedder: Embedder) -> "Model":
+        """The untrained one, with the store's symbols."""
+        shipped = shipped_for(store.networks)
+        coder = symbol_coder(store.text_settings.symbols, store.coder, shipped)
+        return cls.untrained(coder, shipped, embedder, store.origin.method)
 
     @property
-    def coder(self) -> Coder:
-        return self.ranker.coder
+    def is_trained(self) -> bool:
+        return bool(self.experience and self.experience.seen_ads)
 
     @property
     def title(self) -> str:
         settings = self.ranker.settings
         remark = ", given the annotators' symbols" if settings.symbols_from == "annotators" else ""
-        return settings.title + (remark if self.experience else ", untrained")
+        return settings.title + (remark if self.is_trained else ", untrained")
 
     def require_features(self, store: Store) -> None:
         if changed := self.method.networks.difference(store.networks):
@@ -58,7 +69,7 @@ class Model:
 
     def has_seen(self, store: Store) -> np.ndarray:
         """For each of the store's ads, whether the model learned from it, by name, content or looks."""
-        if not self.experience:
+        if not self.experience or not self.is_trained:
             return np.zeros(len(store), bool)
         seen = self.experience.seen_ads
         checksums, looks = zip(*seen.values(), strict=True)

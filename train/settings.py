@@ -14,8 +14,8 @@ from ..data.errors import CoattError
 from .models.variants import PLUS, VARIANTS, Variant
 
 SYMBOL_SOURCES = ("zero-shot", "classifier", "annotators")
-CUES = ("whole ad", "regions", "symbols", "printed words", "printed meaning", "learned links", "wording")
-MAX_HOPS = 16
+CUES = ("whole ad", "regions", "reason's regions", "symbols", "printed words", "printed meaning", "stance", "wording")
+DEFAULT_HOPS, MAX_HOPS = 2, 16
 
 
 class Schedule(msgspec.Struct, frozen=True, kw_only=True):
@@ -28,7 +28,7 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True):
     patience: int = 10  # epochs without a better validation result
     batch_size: int = 128  # ads
     max_ads: int | None = None  # train and validate on only so many ads, for learning curves
-    hops: int = 2  # 0 for the variants that have none
+    hops: int = DEFAULT_HOPS  # 0 for the variants that have none
 
     @property
     def kind(self) -> Variant:
@@ -37,6 +37,11 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def title(self) -> str:
         return self.kind.title.format(hops=f"-{self.hops}" if self.hops > 1 else "")
+
+    @property
+    def hops_for_places(self) -> int:
+        """The paper's models place symbols as the untrained coatt-plus does."""
+        return self.hops if self.kind.family == "plus" else DEFAULT_HOPS
 
     @property
     def symbols_from(self) -> str:
@@ -112,7 +117,7 @@ class TrainSettings:
             raise CoattError(f"{self.variant} takes from 1 to {MAX_HOPS} --hops, not 0.")
         if self.suppression is not None and self.hops == 1:
             raise CoattError("Suppression starts at the second hop. Leave the option out, or give --hops 2.")
-        if set(self.without or ()) >= set(CUES) - {"wording"}:
+        if set(self.without or ()) >= set(CUES) - {"wording", "stance"}:
             raise CoattError("--without leaves no cue that looks at the ad. Keep one.")
 
     def given(self) -> dict[str, object]:

@@ -14,7 +14,16 @@ from ...data.files import checksum
 from ...data.pictures.decoding import UnreadableImage, decode, open_image, read_bytes
 from ...data.pictures.finding import is_image_name
 from ...data.store.ads import Ads, LooseAds
-from ...data.store.parts import EMBEDDING, PARTS, PRINTED_EMBEDDING, Method, Record, current_recipes, with_sources
+from ...data.store.parts import (
+    EMBEDDING,
+    LOOK_HASHES,
+    PARTS,
+    PRINTED_EMBEDDING,
+    Method,
+    Record,
+    current_recipes,
+    with_sources,
+)
 from ...data.store.reader import Store
 from ..arguments import as_texts
 from .resources import Resources
@@ -24,7 +33,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 Names = Sequence[Path | str] | Path | str | None
-WHOLE_AD = (EMBEDDING.name, PRINTED_EMBEDDING.name)  # the parts that need no detector
+WHOLE_AD = (LOOK_HASHES.name, EMBEDDING.name, PRINTED_EMBEDDING.name)  # the parts that need no detector
 
 
 class Chosen(NamedTuple):

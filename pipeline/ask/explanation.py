@@ -26,7 +26,7 @@ class Explanation:
     regions: list[np.ndarray]  # each hop's weight for each box
     attended_symbols: list[pd.Series]  # each hop's weight for each symbol; empty for the paper's baselines
     symbols: pd.Series  # the ad's scores, strongest first
-    symbol_boxes: dict[str, np.ndarray]  # the region that each is tied to
+    symbol_boxes: dict[str, np.ndarray]  # each one's own place
     printed_text: list[str]
     statements: pd.DataFrame  # the best ones: statement, score, and each cue's part of the score
     typical: pd.Series  # each cue's mean over all the statements
@@ -51,7 +51,7 @@ def explain_ad(model: Model, source: AdSource, ads: Ads, row: int, statements: S
             pd.Series(hop.symbols[0].cpu().numpy(), names) for hop in view.hops if hop.symbols is not None
         ],
         symbols=pd.Series(model.coder.score_rows(ads, [row])[0], names).sort_values(ascending=False),
-        symbol_boxes=dict(zip(names, boxes[model.grounder.regions(model.coder, ads, row)], strict=True)),
+        symbol_boxes=dict(zip(names, model.grounder.places(model.coder, ads, row), strict=True)),
         printed_text=ads.printed(row).splitlines(),
         statements=table,
         typical=typical,

@@ -9,6 +9,7 @@ import torch
 from ...data.store.ads import embeddings
 from ...data.store.reader import Store
 from ...data.text.spaces import Pair, Vectors
+from ...train.models.first_plus import FirstPlus
 from ...train.models.plus import Plus
 from .ad_source import Chosen
 from .resources import Resources
@@ -21,10 +22,10 @@ _LIKE_TEXT_WEIGHT = 0.15  # the printed text's, beside the picture's, between tw
 @torch.no_grad()
 def by_sentence(resources: Resources, query: str, top: int) -> pd.DataFrame:
     store, ranker = resources.require_store(), resources.model.ranker
-    if not isinstance(ranker, Plus):
+    if not isinstance(ranker, Plus | FirstPlus):
         log.warning("Search does not use --model %s, since only coatt-plus can search.", ranker.settings.title)
         ranker = resources.untrained.ranker
-    assert isinstance(ranker, Plus)
+    assert isinstance(ranker, Plus | FirstPlus)
     scores = _similarities(store, ranker.search_directions(query))
     shortlist = scores.topk(min(max(_SHORTLIST, top), len(scores))).indices
     scores[shortlist] += ranker.printed_words([store.printed(row) for row in shortlist.tolist()], [query])[:, 0].cpu()

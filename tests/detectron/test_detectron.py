@@ -52,13 +52,13 @@ def test_it_equals_the_stock_forward_pass(which, request, sample):
     boxes, features = stock(image)
     with torch.inference_mode():
         full, half = (
-            Detectron(record, Device(torch.device("cpu"), dtype))([image], [])[0]
+            Detectron(record, Device(torch.device("cpu"), dtype))([image])[0]
             for dtype in (torch.float32, torch.bfloat16)
         )
-    torch.testing.assert_close(full.boxes, boxes, atol=1e-4, rtol=0)
+    torch.testing.assert_close(full.proposals.boxes, boxes, atol=1e-4, rtol=0)
     torch.testing.assert_close(full.features, features, atol=1e-3, rtol=1e-3)
-    assert half.boxes.dtype == torch.float32 and features.shape == (70, 2048)
-    assert torch.cosine_similarity(half.features.float(), stock(image, half.boxes)[1]).min() >= 0.99
+    assert half.proposals.boxes.dtype == torch.float32 and features.shape == (70, 2048)
+    assert torch.cosine_similarity(half.features.float(), stock(image, half.proposals.boxes)[1]).min() >= 0.99
 
 
 def test_the_commands_with_odd_shapes(ads, extract, other):

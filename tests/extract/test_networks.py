@@ -20,15 +20,15 @@ from PIL import Image
 
 from coatt.data.codes.symbols import DEFAULT_SYMBOLS
 from coatt.data.device import Device, pick_device
+from coatt.data.pictures.geometry import covered, overlaps
 from coatt.data.store.parts import PARTS
 from coatt.extract.extractor import Extractor
 from coatt.extract.pixels import normalised
 from coatt.extract.producers import producers_of
-from coatt.extract.regions.boxes import WINDOWS, choose_boxes, text_blocks
+from coatt.extract.regions.boxes import OBJECT, PAIR, WINDOW, WINDOWS, choose_boxes
 from coatt.extract.regions.detr import Detr
-from coatt.extract.regions.roi import covered, roi_align
+from coatt.extract.regions.roi import roi_align
 from coatt.pipeline import NetworkChoice, Store
-from coatt.train.heads.grounding import overlaps
 
 from .. import tiny_networks
 from ..conftest import refusal, run
@@ -39,9 +39,9 @@ boxes = st.lists(st.tuples(corners, corners), max_size=30).map(
 )
 
 
-@given(boxes, boxes)
-def test_there_are_always_70_distinct_boxes(objects, lines):
-    chosen = choose_boxes(torch.cat([objects, objects, WINDOWS[:2]]), torch.linspace(1, 0, 2 * len(objects) + 2), lines)
+@given(boxes)
+def test_there_are_always_70_distinct_boxes(objects):
+    chosen = choose_boxes(torch.cat([objects, objects, WINDOWS[:2]]), torch.linspace(1, 0, 2 * len(objects) + 2)).boxes
     assert len(chosen) == len(chosen.unique(dim=0)) == 70
     assert chosen.min() >= 0 and chosen.max() <= 1 and (chosen[:, 2:] > chosen[:, :2]).all()
 
@@ -159,10 +159,28 @@ def test_a_slow_writer_holds_the_workers_back(extractor):
     assert len(started) == 2000
 
 
-def test_a_block_of_print_gets_a_box(feats):
-    store = Store(feats)
-    lines, boxes = (torch.from_numpy(store.read(name, [0])[0]) for name in ("printed_boxes", "boxes"))
-    assert (overlaps(text_blocks(lines[lines.isfinite().all(1)]), boxes).amax(1) > 0.999).tolist() == [True, True]
+def test_objects_come_first_then_boxes_around_two_then_windows():
+    objects = torch.tensor([[0.6, 0.6, 0.9, 0.9], [0, 0, 0.2, 0.2], [0, 0, 0.2, 0.21], [0.5, 0.5, 0.51, 0.51]])
+    chosen = choose_boxes(objects, torch.tensor([0.5, 0.75, 0.25, 1]))  # the third repeats, and the last is a speck
+    torch.testing.assert_close(chosen.boxes[:3], torch.cat([objects[[1, 0]], torch.tensor([[0, 0, 0.9, 0.9]])]))
+    assert chosen.sources.tolist() == [OBJECT, OBJECT, PAIR] + [WINDOW] * 67
+    assert chosen.confidences.tolist() == [0.75, 0.5, 0.5] + [0] * 67
+
+
+def test_a_busy_ad_has_more_boxes_of_its_own_than_windows():
+    corners = torch.rand(100, 2, generator=torch.manual_seed(0)) * 0.8
+    chosen = choose_boxes(torch.cat([corners, corners + 0.2], 1), torch.linspace(1, 0, 100))
+    assert (chosen.sources != WINDOW).sum() == 42 and (chosen.sources == PAIR).any()
+
+
+def test_a_pictures_size_is_that_of_its_file_when_upright(extract):
+    Path("ads").mkdir()
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    Image.new("RGB", (3000, 2000), "red").save("ads/turned.jpg", exif=turned)
+    Image.new("RGB", (30, 20), "red").save("ads/small.png")
+    run(*extract("ads"))
+    assert Store("feats.h5").whole("picture_sizes").tolist() == [[30, 20], [2000, 3000]]
 
 
 @torch.inference_mode()
@@ -172,5 +190,5 @@ def test_the_first_box_is_the_detectors_surest_object(networks, sample, monkeypa
     classes[0, :, -1], classes[0, 7, -1], corners[0, 7, :2] = 5, -5, -1  # the last class is "no object"
     monkeypatch.setattr(detr, "classes", lambda _: classes)
     monkeypatch.setattr(detr, "corners", lambda _: corners)
-    first = detr([Image.open(sample / "synthetic-000.jpg")], [torch.zeros(0, 4)])[0].boxes[0]
+    first = detr([Image.open(sample / "synthetic-000.jpg")])[0].proposals.boxes[0]
     assert first.tolist() == pytest.approx([0.019, 0.019, 0.519, 0.519], abs=1e-3)

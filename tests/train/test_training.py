@@ -12,13 +12,11 @@ from benchmarks.planted import compare
 from benchmarks.synthetic import planted_task
 from coatt.data.store import parts
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
-from coatt.pipeline import Coatt, CoattError, Store, TrainSettings, train
+from coatt.pipeline import CoattError, Store, TrainSettings, train
 from coatt.train.fitting import fit
 from coatt.train.folds import Folds
-from coatt.train.heads import grounding
 from coatt.train.loop import Trainer
 from coatt.train.metrics import paired_figures
-from coatt.train.models import plus
 from coatt.train.models.printed_words import match_printed
 from coatt.train.models.variants import VARIANTS
 from coatt.train.settings import CUES
@@ -63,7 +61,7 @@ def test_nothing_of_the_test_ads_is_learned(feats, settings):
     def learned(store):
         model = fit(Folds(store), 0, settings.complete(), SentenceEmbedder(store.networks))
         arrays = {name: value.numpy() for name, value in model.ranker.state_dict().items()}
-        return model.ranker.facts, arrays | model.coder.arrays() | {"grounder": model.grounder.weights.numpy()}
+        return model.ranker.facts, arrays | model.coder.arrays() | {"grounder": model.grounder.learned}
 
     spoilt, test = Store(feats), Folds(Store(feats)).split(0).test
     for ad in (spoilt.ids[row] for row in test):
@@ -218,21 +216,11 @@ def test_a_finished_model_is_kept_unless_it_is_to_be_overwritten(feats, model):
     assert list(Path("model/earlier").iterdir()) == [Path(kept)]
 
 
-def test_a_saved_model_does_not_follow_the_codes_starting_weights(feats, model, monkeypatch):
-    question = ("coatt", "rank", "Buy it", "--feats", feats)
-    saved, untrained = answer(*question, "--model", model), answer(*question)
-    places = Coatt(feats, model).explain("synthetic-000.jpg").symbol_boxes
-    monkeypatch.setitem(plus.START, "whole ad", 1.0)
-    monkeypatch.setattr(grounding, "USUAL_BOX", [0, 0, 0.3, 0.3])
-    np.testing.assert_equal(Coatt(feats, model).explain("synthetic-000.jpg").symbol_boxes, places)
-    assert answer(*question, "--model", model) == saved and answer(*question) != untrained
-
-
 def test_features_of_a_newer_recipe_are_not_used_in_silence(ads, extract, model, monkeypatch):
     question = ("coatt", "rank", "Buy it", "--feats", "feats.h5", "--model", model)
     run(*extract(ads))
     assert not run(*question).stderr
-    monkeypatch.setitem(parts.PARTS, "regions", parts.REGIONS._replace(version=2))
+    monkeypatch.setitem(parts.PARTS, "regions", parts.REGIONS._replace(version=99))
     assert "another recipe" in run(*question, ads / "a.jpg").stderr
     run(*extract(ads))
     assert "another recipe" in run(*question).stderr

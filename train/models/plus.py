@@ -1,14 +1,15 @@
 """coatt-plus: co-attention inside the picture space, joined with the printed text.
 
-Regions, symbols and statements already share that space, so the model works with no training, and
-training only adjusts it. B ads, R regions, K symbols, S statements, D values in the picture space.
+Regions, symbols and statements already share that space, so the model works with no training.
+Training only adjusts how much each term counts. It learns nothing about subjects, so labels that
+are all of one subject cannot turn it against that subject, or towards it.
+
+B ads, R regions, S statements, D values in the picture space.
 """
 
 import functools
 import math
-from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -17,144 +18,194 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...data.codes.coder import Coder
-from ...data.labels.statements import words
+from ...data.labels.negation import Stance, stance_of
+from ...data.labels.statements import action_and_reason, words
+from ...data.shipped.weights import Shipped
 from ...data.store.ads import Ads, Rows, embeddings
-from ...data.store.reader import Store
 from ...data.text.spaces import Embedder, Pair, Vectors, embed
-from ...data.text_files import read_json
 from ..description import PlusFacts
+from ..heads.stance import Deeds, StanceJudge
 from ..settings import PlusSettings
-from .coattention import Hop
+from .background import Background, is_empty
 from .losses import listwise_loss
 from .printed_words import match_printed
-from .ranker import AdView, Ranker
-from .region_products import match_regions, sum_regions
+from .ranker import AdView, Learner
+from .shared_space import Attended, co_attend
 
-# Where training starts, and so the untrained model. A saved model keeps its own copy.
-START_FILE = Path(__file__).with_name("plus_start.json")
-START: dict[str, float] = read_json(START_FILE)["gains"]
-_PULL_TO_START = 10.0  # in ads: with so many, the data and the start have about an equal say
-_PRIOR_ADS = 200  # what the text encoder's word frequencies are worth
-_LINK_SCALE = 10.0
-_MOST_SAMPLE_ADS = 1024
-_RUNNERS_UP = slice(3, 6)  # a statement's 4th to 6th best training ads; the first may be its own
+SECTIONS = ("gains", "pictures", "words", "stance", "topics", "plain")  # of the shipped weights
+_FOCUS = (8.0, 10.0)  # on regions, and on symbols
+_REASON_FOCUS = 50.0
+# Annotators' statements cannot teach these gains, since few are labels, vague or each other's opposites.
+_STANCE, _LABEL_MEAN, _VAGUENESS, _EMPTINESS = 0.5, 60.0, 60.0, 3.0
+_PULL_TO_START = 50.0  # in ads: with so many, the data and the start have about an equal say
+_LABEL_WORDS, _SENTENCE_WORDS = 3, 6  # a label such as "a car" has at most the one, and a sentence at least the other
+_REASONS_AT_ONCE = 1024
+Terms = dict[str, Tensor]  # B x S or S, by "cue" or "cue, which of its terms"
 
 
-class _Summary(NamedTuple):
+class Seen(NamedTuple):
     """Of each of B ads."""
 
-    embeddings: Pair[Tensor]
-    regions: Tensor  # what was attended to, averaged over the hops
-    symbols: Tensor  # likewise
+    whole: Pair[Tensor]
+    of_its_topic: Pair[Tensor]  # the same for the usual ad of its topic, less that for all ads
+    regions: Tensor  # B x R x D
+    attended: Attended
+    symbols_as_text: Tensor  # the attended symbols, in the text space
     printed: list[str]
+    stances: Tensor | None  # the judge's mixtures
+    shares: Tensor  # B x F, of the shipped fits
 
 
-class Plus(Ranker):
+class Read(NamedTuple):
+    """Of each of S texts."""
+
+    texts: list[str]
+    vectors: Pair[Tensor]
+    mean: Tensor  # of its cosines with ads at large, less the usual
+    spread: Tensor  # likewise
+
+
+class Said(NamedTuple):
+    """Of each of S statements. One with no "because" is its own reason."""
+
+    whole: Read
+    reason: Read
+    has_reason: Tensor
+    deeds: Deeds | None
+    handicap: Tensor  # for fitting any ad
+
+
+class Plus(Learner):
     batch_by_topic = True
     settings: PlusSettings
     facts: PlusFacts
-    symbol_directions: Tensor
-    sample_ads: Tensor  # the embeddings of some training ads
-    typical_picture: Tensor  # the mean training statement, in each space
-    typical_text: Tensor
 
-    def __init__(self, settings: PlusSettings, facts: PlusFacts, coder: Coder, embedder: Embedder) -> None:
+    def __init__(
+        self, settings: PlusSettings, facts: PlusFacts, coder: Coder, shipped: Shipped, embedder: Embedder
+    ) -> None:
         super().__init__(settings, coder)
-        self.facts, self.embedder = facts, embedder
-        sizes = coder.directions.map(lambda rows: rows.shape[1])
-        self.log_gains = nn.Parameter(torch.zeros(len(facts.start)))
-        self.links = nn.Parameter(torch.zeros(sizes.picture, sizes.text))  # from what is shown to what is said
-        self.register_buffer("symbol_directions", torch.tensor(coder.directions.picture), persistent=False)
-        self.register_buffer("sample_ads", torch.zeros(min(facts.ads, _MOST_SAMPLE_ADS), sizes.picture))
-        self.register_buffer("typical_picture", torch.zeros(sizes.picture))
-        self.register_buffer("typical_text", torch.zeros(sizes.text))
+        self.facts, self.shipped, self.embedder = facts, shipped.only(*SECTIONS), embedder
+        self.background = Background(shipped, embedder)
+        self.judge = StanceJudge(shipped, embedder) if shipped.arrays("stance") else None
+        self.start = shipped.numbers("gains")
+        self.log_gains = nn.Parameter(torch.zeros(len(self.start)))  # training learns a multiple of each
+        self._said = functools.lru_cache(maxsize=4)(self._read_statements)  # a bank meets batch after batch of ads
 
     @classmethod
-    def untrained(cls, coder: Coder, embedder: Embedder) -> "Plus":
-        return cls(PlusSettings(), PlusFacts(list(START.items())), coder, embedder).ready()
+    def untrained(cls, coder: Coder, shipped: Shipped, embedder: Embedder) -> "Plus":
+        return cls(PlusSettings(), PlusFacts(), coder, shipped, embedder).ready()
 
-    @classmethod
-    def for_training(
-        cls, settings: PlusSettings, store: Store, rows: np.ndarray, coder: Coder, embedder: Embedder
-    ) -> "Plus":
-        said = [store.annotations.statements[store.ids[row]] for row in rows]
-        counts = Counter(word for statements in said for word in set(words(" ".join(statements))))
-        # Less one, so that a word that only this ad uses is as rare in training as it will be later.
-        others = {word: count - 1 for word, count in sorted(counts.items()) if count > 1}
-        model = cls(settings, PlusFacts(list(START.items()), len(rows), others), coder, embedder)
-        sample = np.linspace(0, len(rows) - 1, len(model.sample_ads)).astype(int)
-        statements = embed(embedder, [text for at in sample for text in said[at]])
-        model.sample_ads.copy_(torch.from_numpy(embeddings(store, rows[sample]).picture))
-        model.typical_picture, model.typical_text = statements.map(lambda rows: torch.from_numpy(rows).float().mean(0))
-        return model
+    def gains(self, shares: Tensor) -> dict[str, Tensor]:
+        """B x 1 each."""
+        gains = shares @ self.tensor(np.stack(list(self.start.values()), axis=1)) * self.log_gains.exp()
+        return dict(zip(self.start, gains.split(1, dim=1), strict=True))
 
-    def gains(self) -> dict[str, Tensor]:
-        factors = self.log_gains.exp()
-        return {name: start * factor for (name, start), factor in zip(self.facts.start, factors, strict=True)}
+    def see(self, ads: Ads, rows: Rows) -> Seen:
+        regions = self.tensor(ads.read("region_embeddings", rows))
+        z, p = self.coder.directions.map(self.tensor), self.symbol_scores(ads, rows)
+        attended = co_attend(regions, z.picture, p, self.settings.hops, _FOCUS)
+        beta = torch.stack([hop.symbols for hop in attended.hops if hop.symbols is not None] or [p]).mean(0)
+        return Seen(
+            embeddings(ads, rows).map(self.tensor),
+            self.background.usual_ads(ads, rows).map(self.tensor),
+            regions,
+            attended,
+            F.normalize(beta @ z.text),
+            [ads.printed(row) for row in rows],
+            self.tensor(self.judge.mixtures(ads, rows)) if self.judge else None,
+            self.tensor(self.shipped.fits.shares(ads, rows)),
+        )
 
     def view(self, ads: Ads, rows: Rows) -> AdView:
-        gain = self.gains()
-        regions = self.tensor(ads.read("region_embeddings", rows))  # B x R x D
-        z, p = self.symbol_directions, self.symbol_scores(ads, rows)  # K x D, B x K
-        s, b = F.normalize(p @ z), regions.mean(1)
-        summaries, hops = [], []
-        for _ in range(self.settings.hops):
-            alpha = (gain["region focus"] * match_regions(regions, s)).softmax(1)
-            b = sum_regions(alpha, regions)
-            beta = (gain["symbol focus"] * b @ z.T + p.clamp(min=1e-9).log()).softmax(1)
-            s = F.normalize(beta @ z)
-            summaries.append(torch.stack([b, s]))
-            hops.append(Hop(alpha, beta))
-        b, s = torch.stack(summaries).mean(0) if hops else (b, s)
-        summary = _Summary(embeddings(ads, rows).map(self.tensor), b, s, [ads.printed(row) for row in rows])
-        return AdView(hops, functools.partial(self._cues, summary))
+        seen = self.see(ads, rows)
+        return AdView(seen.attended.hops, functools.partial(self.cues, seen))
 
-    def _cues(self, ads: _Summary, statements: Sequence[str]) -> dict[str, Tensor]:
-        gain, said = self.gains(), embed(self.embedder, statements).map(self.tensor)
-        cosines = {
-            "whole ad": ads.embeddings.picture @ said.picture.T,
-            "regions": ads.regions @ said.picture.T,
-            "symbols": ads.symbols @ said.picture.T,
-            "printed meaning": ads.embeddings.text @ said.text.T,
-        }
-        cues = {name: gain[name] * cosine for name, cosine in cosines.items()}
-        cues["printed words"] = self.printed_words(ads.printed, statements)
-        # Long statements match more by chance, as do generic ones, which match many other ads.
-        lengths = said.picture.new_tensor([math.log(len(set(words(text))) or 1) for text in statements])
-        wording = -gain["length"] * lengths
-        if len(self.sample_ads) >= _RUNNERS_UP.stop:
-            generic = (self.sample_ads @ said.picture.T).topk(_RUNNERS_UP.stop, 0).values[_RUNNERS_UP].mean(0)
-            wording = wording + gain["typical"] * said.picture @ self.typical_picture - gain["generic"] * generic
-            shown = ads.embeddings.picture - self.sample_ads.mean(0)
-            cues["learned links"] = _LINK_SCALE * shown @ self.links @ (said.text - self.typical_text).T
-        cues["wording"] = wording.expand(len(ads.printed), -1)
+    def cues(self, ads: Seen, statements: Sequence[str]) -> dict[str, Tensor]:
+        gains = self.gains(ads.shares)
+        cues: dict[str, Tensor] = {}
+        for name, term in self.terms(ads, statements).items():
+            cue = name.partition(",")[0]
+            cues[cue] = cues.get(cue, 0) + gains[name] * term
+        said = self._said(tuple(statements))
+        cues["wording"] = cues["wording"] - said.handicap
+        if ads.stances is not None and said.deeds:
+            cues["stance"] = _STANCE * said.deeds.agreement(ads.stances)
         return {name: cue for name, cue in cues.items() if name not in self.settings.without}
 
-    def printed_words(self, printed: Sequence[str], statements: Sequence[str]) -> Tensor:
-        return self.gains()["printed words"] * self.tensor(match_printed(printed, statements, self.rarity))
+    def terms(self, ads: Seen, statements: Sequence[str]) -> Terms:
+        """Before their gains. Most come twice: for the whole statement, and for its reason."""
+        said = self._said(tuple(statements))
+        terms = self._matches(ads, said.whole) | {"symbols": ads.attended.symbols @ said.whole.vectors.picture.T}
+        for_reason = self._matches(ads, said.reason) | {"symbols": ads.symbols_as_text @ said.reason.vectors.text.T}
+        terms |= {f"{name}, reason": term for name, term in for_reason.items()}
+        # The action names the subject. A reason should add something, and not merely suit any ad of the topic.
+        for name, usual, reason in zip(
+            ("whole ad", "printed meaning"), ads.of_its_topic, said.reason.vectors, strict=True
+        ):
+            terms[f"{name}, reason for the topic"] = said.has_reason * (usual @ reason.T)
+        terms["reason's regions"] = _attention_by_reason(ads.regions, said.reason.vectors.picture)
+        return terms
+
+    def _matches(self, ads: Seen, read: Read) -> Terms:
+        return {
+            "whole ad": ads.whole.picture @ read.vectors.picture.T,
+            "regions": ads.attended.regions @ read.vectors.picture.T,
+            "printed meaning": ads.whole.text @ read.vectors.text.T,
+            "printed words": self.tensor(match_printed(ads.printed, read.texts, self.background.rarity)),
+            # Long statements match more by chance, as do those that fit many ads, or some ads very well.
+            "wording, length": read.mean.new_tensor([math.log(len(set(words(text))) or 1) for text in read.texts]),
+            "wording, mean": read.mean,
+            "wording, spread": read.spread,
+        }
+
+    def _read_statements(self, statements: tuple[str, ...]) -> Said:
+        """A statement and its opposite have one subject, so that only the stance tells them apart."""
+        stances = [stance_of(text) if self.judge else Stance(text, text, 0) for text in statements]
+        whole = self._read([stance.subject for stance in stances])
+        reason = self._read([(action_and_reason(text) or (text,))[-1] for text in whole.texts])
+        deeds = self.judge.deeds(stances, self.device.place) if self.judge else None
+        counts = np.array([len(words(text)) for text in whole.texts])
+        is_label = self.tensor(np.interp(counts, [_LABEL_WORDS, _SENTENCE_WORDS], [1, 0]))
+        handicap = (
+            _LABEL_MEAN * is_label * whole.mean
+            + _VAGUENESS * self.background.vagueness(whole.vectors.picture)
+            + _EMPTINESS * self.tensor(np.array(list(map(is_empty, whole.texts))))
+        )
+        whole, reason = (read._replace(spread=read.spread * (1 - is_label)) for read in (whole, reason))
+        has_reason = self.tensor(np.array([text != part for text, part in zip(whole.texts, reason.texts, strict=True)]))
+        return Said(whole, reason, has_reason, deeds, handicap)
+
+    def _read(self, texts: list[str]) -> Read:
+        vectors = embed(self.embedder, texts).map(self.tensor)
+        return Read(texts, vectors, *self.background.mean_and_spread(vectors.picture))
+
+    def _search_gain(self, *cues: str) -> float:
+        gains = self.gains(self.tensor(self.shipped.fits.usual[None]))
+        return sum(gain.item() for name, gain in gains.items() if name.partition(",")[0] in cues)
+
+    def printed_words(self, printed: Sequence[str], queries: Sequence[str]) -> Tensor:
+        return self._search_gain("printed words") * self.tensor(match_printed(printed, queries, self.background.rarity))
 
     def search_directions(self, query: str) -> Vectors:
         """What to multiply an ad's two embeddings by. The whole ad stands in for its regions."""
-        gain, said = self.gains(), embed(self.embedder, [query]).map(lambda rows: self.tensor(rows)[0])
-        linked = _LINK_SCALE * self.links @ (said.text - self.typical_text)
-        directions = Pair(
-            (gain["whole ad"] + gain["regions"]) * said.picture + linked, gain["printed meaning"] * said.text
-        )
-        return directions.map(lambda direction: direction.cpu().numpy())
-
-    def rarity(self, word: str) -> float:
-        """Inverse document frequency among the training ads, leaning on the text encoder's while they are few."""
-        expected = self.facts.word_counts.get(word, 0) + _PRIOR_ADS * self.embedder.word_frequency(word)
-        return math.log((self.facts.ads + _PRIOR_ADS) / expected) / 8
+        picture, text = embed(self.embedder, [query]).map(lambda rows: rows[0].astype(np.float32))
+        return Pair(self._search_gain("whole ad", "regions") * picture, self._search_gain("printed meaning") * text)
 
     def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
-        pull = _PULL_TO_START * self.log_gains.square().sum() / 2 + self.links.square().sum()
+        pull = _PULL_TO_START * self.log_gains.square().sum() / 2
         return listwise_loss(scores, own, negative) + pull / self.facts.ads
 
     def validation_error(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
         return listwise_loss(scores, own, negative)
 
     def optimiser(self) -> torch.optim.Optimizer:
-        # A large eps makes Adam's steps follow the gradient's size, so that rare links stay near zero.
-        groups = [{"params": [self.log_gains]}, {"params": [self.links], "eps": 1e-2}]
-        return torch.optim.Adam(groups, self.settings.learning_rate, fused=True)  # type: ignore[arg-type]
+        return torch.optim.Adam([self.log_gains], self.settings.learning_rate, fused=True)
+
+
+def _attention_by_reason(regions: Tensor, reasons: Tensor) -> Tensor:
+    """B x S: each reason attends to the regions. This is how much better those fit it than the average region."""
+    found = []
+    for some in reasons.split(_REASONS_AT_ONCE):
+        cosines = regions @ some.T
+        found.append(((_REASON_FOCUS * cosines).softmax(1) * cosines).sum(1) - cosines.mean(1))
+    return torch.cat(found, dim=1)

@@ -14,7 +14,7 @@ from ...data.errors import CoattError
 from ...data.store import parts
 from ...data.store.ads import Ads, Rows
 from ...data.store.reader import Store
-from ..description import PaperFacts, PlusFacts
+from ..description import FirstPlusFacts, PaperFacts, PlusFacts
 from ..settings import ModelSettings
 from .coattention import Hop
 
@@ -37,8 +37,7 @@ class AdView(NamedTuple):
 class Ranker(nn.Module, ABC):
     """It is built from its settings, its facts and a coder, and is then trained or given its tensors."""
 
-    facts: PlusFacts | PaperFacts
-    batch_by_topic = False
+    facts: PlusFacts | FirstPlusFacts | PaperFacts
 
     def __init__(self, settings: ModelSettings, coder: Coder) -> None:
         super().__init__()
@@ -48,15 +47,6 @@ class Ranker(nn.Module, ABC):
 
     @abstractmethod
     def view(self, ads: Ads, rows: Rows) -> AdView: ...
-
-    @abstractmethod
-    def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor: ...
-
-    @abstractmethod
-    def validation_error(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor: ...
-
-    @abstractmethod
-    def optimiser(self) -> torch.optim.Optimizer: ...
 
     @property
     def parts(self) -> list[str]:
@@ -90,3 +80,18 @@ class Ranker(nn.Module, ABC):
 
     def tensor(self, array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(self.device.place).float()
+
+
+class Learner(Ranker):
+    """A ranker that can be trained."""
+
+    batch_by_topic = False
+
+    @abstractmethod
+    def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def validation_error(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor: ...
+
+    @abstractmethod
+    def optimiser(self) -> torch.optim.Optimizer: ...

@@ -18,7 +18,7 @@ from ..settings import PaperSettings
 from .coattention import Projection
 from .losses import expected_rank, hinge_loss
 from .pooling import pooling_for
-from .ranker import AdView, Ranker
+from .ranker import AdView, Learner
 
 _UNKNOWN = 0
 _MAX_WORDS = 48
@@ -64,7 +64,7 @@ class SentenceLSTM(nn.Module):
         return torch.cat(states)[np.argsort(order)]
 
 
-class Vse(Ranker):
+class Vse(Learner):
     settings: PaperSettings
     facts: PaperFacts
     symbol_vectors: Tensor

@@ -33,13 +33,14 @@ def test_a_regions_embedding_pools_the_patches_inside_its_box(networks, sample):
         ImageTower(hub.describe("encoder", networks["encoder"]), FULL),
         Image.open(sample / "synthetic-000.jpg"),
     )
-    ours = tower([picture], torch.tensor([[[0, 0, 1, 1], [0.5, 0, 1, 0.25]]]))[0]
+    (ours,), (cells,) = tower([picture], torch.tensor([[[0, 0, 1, 1], [0.5, 0, 1, 0.25]]]))
     stock = transformers.SiglipModel.from_pretrained(networks["encoder"]).vision_model
     pixels = torch.tensor(np.asarray(picture.resize((64, 64), Image.Resampling.BILINEAR))).permute(2, 0, 1)[None]
     theirs = stock(pixels / 127.5 - 1)
     top_right = theirs.last_hidden_state.view(1, 8, 8, -1)[:, :2, 4:].flatten(1, 2)
     assert_same_direction(ours, torch.cat([theirs.pooler_output, stock.head(top_right)]))
     assert ours[0] @ ours[1] < 0.99
+    assert_same_direction(cells, stock.head(theirs.last_hidden_state.transpose(0, 1)))  # here a cell is one patch
 
 
 @torch.inference_mode()

@@ -121,14 +121,14 @@ def test_another_preset_is_refused_before_any_download(ads, extract, monkeypatch
         ("printed embedding", {"printed embedding"}, 1),
         ("embedding", {"embedding"}, 1),
         ("regions", {"regions", "region embeddings"}, 2),
-        ("printed text", {"printed text", "printed embedding", "regions", "region embeddings"}, 4),
+        ("printed text", {"printed text", "printed embedding"}, 2),
     ],
 )
 def test_a_new_recipe_computes_its_part_and_those_made_from_it(
     ads, extract, monkeypatch, changed, computed, networks_loaded
 ):
     run(*extract(ads))
-    monkeypatch.setitem(parts.PARTS, changed, parts.PARTS[changed]._replace(version=2))
+    monkeypatch.setitem(parts.PARTS, changed, parts.PARTS[changed]._replace(version=99))
     if changed == "regions":
         monkeypatch.setattr(boxes, "WINDOWS", boxes.WINDOWS.flip(0))
     assert len(answer("coatt", "rank", "Buy it", "--feats", "feats.h5")) == 3  # the older store still answers
@@ -138,7 +138,7 @@ def test_a_new_recipe_computes_its_part_and_those_made_from_it(
     result = run("extract-features", "--out", "feats.h5", "--json")
     assert all(part in result.stderr for part in computed) and "takes about" in result.stderr
     assert json.loads(result.stdout)["computed"] == dict.fromkeys(computed, 3) and len(loaded) == networks_loaded
-    assert Store("feats.h5").origin.recipes[changed] == 2 and rerun()["computed"] == {}
+    assert Store("feats.h5").origin.recipes[changed] == 99 and rerun()["computed"] == {}
     run(*extract(ads, "fresh.h5"))
     assert_same_store("feats.h5", "fresh.h5", atol=0.01)
     rerun("--prune")
@@ -149,7 +149,11 @@ def test_a_new_part_or_network_costs_only_what_it_changes(ads, extract, monkeypa
     run(*extract(ads))
     assert rerun("--grid")["computed"] == {"grid": 3}
     tiny_networks.siglip(Path("other"), seed=1)
-    assert rerun("--encoder", "other", "--switch")["computed"] == {"embedding": 3, "region embeddings": 3}
+    assert rerun("--encoder", "other", "--switch")["computed"] == {
+        "embedding": 3,
+        "region embeddings": 3,
+        "cell embeddings": 3,
+    }
     run(*extract(ads, "fresh.h5", "--encoder", "other", "--grid"))
     assert_same_store("feats.h5", "fresh.h5")
     tiny_networks.bert(Path("words"), seed=1)
@@ -210,4 +214,4 @@ def test_a_lost_part_is_made_again_with_those_made_from_it(ads, extract):
     tiny_networks.siglip(Path("other"), seed=1)
     rerun("--encoder", "other", "--switch")
     first.pop().unlink()
-    assert rerun()["computed"].keys() == parts.current_recipes().keys() - {"embedding"}
+    assert rerun()["computed"].keys() == parts.current_recipes().keys() - {"embedding", "cell embeddings"}

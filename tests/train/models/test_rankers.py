@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from coatt.data.labels.splits import Split
+from coatt.data.shipped.weights import shipped_for
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
 from coatt.pipeline import Store, TrainSettings
 from coatt.train.fitting import new_ranker
@@ -18,7 +19,9 @@ from ...conftest import run
 def ranker_for(store, settings):
     rows = np.arange(len(store))
     split = Split(rows, rows[:0], rows[:0])
-    return new_ranker(settings.complete(), store, split, store.coder, SentenceEmbedder(store.networks))
+    return new_ranker(
+        settings.complete(), store, split, store.coder, shipped_for(store.networks), SentenceEmbedder(store.networks)
+    )
 
 
 @pytest.fixture
@@ -28,11 +31,6 @@ def three_ads(ads, extract):
     Path("symbols.txt").write_text("car\n")
     run(*extract(ads, "feats.h5", "--word-vectors", "words.txt", "--symbols", "symbols.txt"))
     return Store("feats.h5")
-
-
-def test_a_words_rarity_counts_only_the_other_ads_that_use_it(three_ads):
-    ranker = ranker_for(three_ads, TrainSettings())
-    assert ranker.facts.word_counts == {"car": 2} and ranker.facts.ads == 3
 
 
 def test_the_papers_words_start_from_their_vectors(three_ads):
