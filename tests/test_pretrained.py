@@ -9,12 +9,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pytest
 import requests
 import torch
 import transformers
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from coatt.data.device import Device
 from coatt.extract import hub
@@ -100,8 +101,8 @@ def test_our_preprocessing_and_kernels_agree_with_transformers(demo):
             **processor(picture, size={"height": height, "width": width}, return_tensors="pt")
         )
         theirs = processor.post_process_object_detection(found, threshold=0)[0]["boxes"]
-        ours = Detr(networks.detector, full)([picture], [torch.zeros(0, 4)])[0]
-        assert (theirs.clamp(0, 1) - ours.boxes[0]).abs().amax(1).min() < 0.01
+        ours = Detr(networks.detector, full)([picture])[0]
+        assert (theirs.clamp(0, 1) - ours.proposals.boxes[0]).abs().amax(1).min() < 0.01
         assert_close(store.read("pooled", [0]), ours.grid.mean((0, 1))[None], 0.99)
 
 
@@ -120,7 +121,9 @@ def serve_for_a_moment(words):
             server.terminate()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/your-own-ads.md", "docs/reproduce.md", "docs/api.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/describe.md", "docs/your-own-ads.md", "docs/reproduce.md", "docs/api.md"]
+)
 def test_the_commands_of_the_readme_and_the_guides_run(demo, page):
     """On the demo's ads, whose shards are copied so that nothing is extracted twice."""
     shutil.copytree(demo / "sample", "ads")
@@ -158,3 +161,69 @@ def test_run_demo_in_a_copy_of_the_checkout(demo):
     Path("params.yaml").write_text(Path("params.yaml").read_text().replace("count: 120", "count: 40"))
     subprocess.run(["./run", "demo"], check=True)
     assert "Ads: 40." in Path("work/report.html").read_text()
+
+
+def poster(name, colour, *lines):
+    picture = Image.new("RGB", (640, 800), colour)
+    for at, line in enumerate(lines):
+        font = ImageFont.load_default(70 if at in (0, len(lines) - 1) else 36)
+        ImageDraw.Draw(picture).text((320, 150 + 500 * at / len(lines)), line, "white", font, "mm")
+    picture.save(name)
+    return name
+
+
+@pytest.fixture(scope="module")
+def coatt(demo):
+    return Coatt(demo / "feats.h5")
+
+
+def test_describe_names_the_posters_products_and_only_printed_brands(coatt):
+    found, store = coatt.describe(), coatt.store
+    for row, ad in enumerate(found.itertuples()):
+        assert ad.brand is None or ad.brand.lower() in store.printed(row).lower()
+    nouns = {"car": "cars", "burger": "restaurant", "lipstick": "beauty", "laptop": "electronics", "coffee": "coffee"}
+    right = [
+        ad.topic == topic
+        for ad in found.itertuples()
+        for noun, topic in nouns.items()
+        if any(noun in text.partition("because")[0].split() for text in store.annotations.statements[ad.image])
+    ]
+    assert np.mean(right) > 0.7 and found.brand.notna().mean() > 0.5
+
+
+def test_a_blank_picture_and_a_plain_photo_get_no_statement(coatt):
+    photo = Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg")
+    Image.linear_gradient("L").save("gradient.png")
+    assert coatt.describe([photo, "gradient.png", poster("blank.png", "white")]).statement.isna().all()
+    assert coatt.symbols(["blank.png", "gradient.png"]).score.max() == 0
+
+
+def test_the_stance_follows_the_ad_and_the_deed(coatt):
+    warning = poster("warning.png", "black", "SMOKING KILLS", "Every cigarette damages your lungs.", "Quit today")
+    selling = poster("selling.png", "darkred", "Coca-Cola", "Delicious and refreshing", "Ice cold")
+    for ad, deed, wanted in (
+        (warning, "smoke", "not "),
+        (warning, "look after my health", ""),
+        (selling, "drink it", ""),
+    ):
+        best = coatt.rank([f"I should {deed}", f"I should not {deed}"], ad, top=1)
+        assert best.statement.item() == f"I should {wanted}{deed}"
+    against, towards = coatt.describe([warning, selling]).action
+    assert against in ("not smoke", "quit smoking") and towards == "drink Coca-Cola"
+
+
+def test_a_vague_line_hardly_ever_wins(coatt):
+    bank = ["a vehicle", "food or drink", "fashion", "an electronic device"]
+    assert coatt.rank([*bank, "---", "other", "something else"], top=1).statement.isin(bank).all()
+
+
+def test_labels_of_one_subject_do_not_turn_a_model_against_it(coatt):
+    store, subjects = coatt.store, ["drive this car", "eat this food", "wear this", "use this device", "not smoke"]
+    said = store.annotations.statements
+    eaten = [ad for ad in store.ids if store.annotations.topics[ad] == "food"]
+    lines = (f"{ad},I should eat this food because {said[ad][0].partition(' because ')[2]}\n" for ad in store.ids)
+    Path("lopsided.csv").write_text("image,statement\n" + "".join(lines))
+    run("train-coatt", "--feats", store.path, "--annotations", "lopsided.csv")
+    statements = [f"I should {subject}" for subject in subjects]
+    before, after = (asked.rank(statements, eaten, top=1) for asked in (coatt, Coatt(store.path, "model")))
+    assert (after.statement == statements[1]).sum() >= (before.statement == statements[1]).sum() > len(eaten) / 2

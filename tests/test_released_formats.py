@@ -9,9 +9,13 @@ import pytest
 import torch
 
 from coatt.data.pictures import finding
+from coatt.data.store.parts import PARTS
 from coatt.data.store.records import Place
-from coatt.pipeline import NetworkChoice, Store
-from coatt.pipeline.stages import text_side
+from coatt.data.store.shards import write_shard
+from coatt.extract.jobs.shard_job import Progress
+from coatt.pipeline import Coatt, NetworkChoice, Store
+from coatt.pipeline.ask import resources
+from coatt.pipeline.stages import text_side, update
 from coatt.train.checkpoint import load_model
 from coatt.train.description import read_description
 
@@ -29,7 +33,7 @@ class FixedSentences:
     def in_picture_space(self, texts):
         return np.sin(np.outer(list(map(len, texts)), np.arange(32))) / 4
 
-    def in_text_space(self, texts):
+    def in_text_space(self, texts, keep=True):
         return self.in_picture_space(texts)[:, :16]
 
     def word_frequency(self, word):
@@ -79,7 +83,7 @@ def test_version_1_models_say_what_they_were_trained_with():
     assert (paper["settings"]["learning_rate"], paper["settings"]["joint_size"], paper["whole"]) == (0.0005, 8, True)
 
 
-def test_a_rerun_takes_up_a_version_1_store_with_no_new_work(monkeypatch):
+def test_a_rerun_computes_only_what_a_version_1_store_lacks(monkeypatch):
     """Its images and networks are not kept, so stand-ins answer for their checksums."""
     shutil.copytree(VERSION_1 / "feats.shards", "feats.shards")
     shutil.copy(VERSION_1 / "feats.h5", ".")
@@ -91,9 +95,26 @@ def test_a_rerun_takes_up_a_version_1_store_with_no_new_work(monkeypatch):
     monkeypatch.setattr(NetworkChoice, "resolve", lambda _, earlier: earlier)
     monkeypatch.setattr(text_side, "SentenceEmbedder", lambda _: FixedSentences())
     monkeypatch.setattr(Place, "is_same", lambda *_: True)
+    asked = []
 
-    assert rerun("--images", "ads")["computed"] == {} and Store("feats.h5").format_version == 2
-    after = contents("feats.h5")
-    for name in (name for name in before if not name.startswith("symbol_")):
+    def stand_in(job, _):
+        asked.extend(job.parts)
+        new = {name: np.zeros(2, np.float16) for part in job.parts for name in PARTS[part].arrays}
+        yield Progress(len(job.tasks), write_shard(job.folder, {task.checksum: new for task in job.tasks}, job.origin))
+
+    monkeypatch.setattr(update, "run_job", stand_in)
+
+    rerun("--images", "ads")
+    assert asked == ["picture size", "regions", "region embeddings", "cell embeddings"]
+    after, made_anew = contents("feats.h5"), {name for part in asked for name in PARTS[part].arrays}
+    for name in (name for name in before.keys() - made_anew if not name.startswith(("symbol_", "annotations"))):
         np.testing.assert_array_equal(after[name], before[name], err_msg=name)
-    assert sorted(Path("feats.shards").glob("*.h5")) == shards
+    assert Store("feats.h5").annotations == store.annotations and Store("feats.h5").format_version == 2
+    assert set(shards) < set(Path("feats.shards").glob("*.h5"))
+
+
+def test_a_version_1_store_is_described_and_its_symbols_are_placed(monkeypatch):
+    monkeypatch.setattr(resources, "SentenceEmbedder", lambda _: FixedSentences())
+    coatt = Coatt(VERSION_1 / "feats.h5")
+    assert coatt.describe().statement.str.fullmatch("I should .+ because .+").all()
+    assert len({tuple(box) for box in coatt.explain(coatt.store.ids[0]).symbol_boxes.values()}) == 53

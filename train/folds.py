@@ -55,7 +55,7 @@ class Folds:
             raise TooFewAds(
                 f"Too few ads with statements: {len(train)} for training and {len(validation)} for validation, where "
                 f"{LEAST_TRAINING_ADS} and {LEAST_VALIDATION_ADS} are needed. {self._way_out(usable, settings)} "
-                "rank, symbols, search and explain work with no training."
+                "describe, rank, symbols, search and explain work with no training."
             )
         return Split(train, validation, train[:0])
 

@@ -79,8 +79,8 @@ def _label_tables(paths: list[Path]) -> Iterator[Path]:
                 "Not read as labels: %s", CoattError.from_system(error) if isinstance(error, OSError) else error
             )
             continue
-        if header and "score" in header:
-            log.warning("Not read as labels: %s has a score column, like coatt's own results.", path)
+        if header and is_result_header(header):
+            log.warning("Not read as labels: %s has the columns of coatt's own results.", path)
         elif header and is_marked_as_own(path):
             log.warning("Not read as labels: coatt wrote %s. To use it all the same, give it to --annotations.", path)
         elif header:
@@ -94,6 +94,11 @@ def _label_tables(paths: list[Path]) -> Iterator[Path]:
             "Not read as labels, since they are not tables with the columns image and statement: %s.",
             some_of(passed_over),
         )
+
+
+def is_result_header(names: list[str]) -> bool:
+    """Of a ranking, or of descriptions. Both have the columns of labels too."""
+    return "score" in names or {"action", "reason", "brand", "quote"} <= set(names)
 
 
 def _mark_of(table: Path) -> Path:

@@ -30,7 +30,9 @@ class Embedder(Protocol):
     """Pretrained sentence embeddings, which `extract` supplies to those who load no network."""
 
     def in_picture_space(self, texts: Sequence[str]) -> np.ndarray: ...
-    def in_text_space(self, texts: Sequence[str]) -> np.ndarray: ...
+    def in_text_space(self, texts: Sequence[str], keep: bool = True) -> np.ndarray:
+        """Without `keep`, for texts that will hardly come again, no cache is read or written."""
+
     def word_frequency(self, word: str) -> float: ...
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from rapidfuzz import fuzz, process
 
 from ..text_files import read_text
-from .english import is_name, tag, unglued
+from .english import is_name, is_plain_word, tag, unglued
 from .passages import Line
 
 _MOST_WORDS = 3
@@ -144,7 +144,7 @@ def _could_be_a_name(sightings: Sequence[Sighting]) -> bool:
     if letters("".join(words)) in _NO_BRANDS or not all(_LATIN.fullmatch(word) for word in words):
         return False
     is_marked = any(seen.words[-1] != _bare(seen.words[-1]) or seen.in_address for seen in sightings)
-    if _is_english(words) and not is_marked and (len(words) == 1 or all(seen.share < 1 for seen in sightings)):
+    if not is_marked and all(map(is_plain_word, map(str.lower, words))):
         return False
     return is_marked or any(all(word[0].isupper() for word in seen.words) or seen.share == 1 for seen in sightings)
 

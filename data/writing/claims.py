@@ -123,13 +123,16 @@ def is_quotable(sentence: str, brand: str | None = None) -> bool:
     """Whether it is a short saying that was read whole, and without a slip."""
     words = _words(sentence, brand)
     shape = "".join(map(_letter, words))
-    if not _LEAST_WORDS < len(words) <= _MOST_WORDS or len(set(words)) < len(words) - 1 or '"' in sentence:
+    if (
+        not _LEAST_WORDS < len(words) <= _MOST_WORDS
+        or len(set(words)) < len(words) - 1
+        or '"' in sentence
+        or ".." in sentence
+    ):
         return False
-    is_ended = sentence.endswith((".", "!")) and not sentence.endswith("..")
+    is_ended = sentence.endswith((".", "!"))
     says_something = is_ended or re.search("[vzmo]", shape) or _praises(words)
-    has_ragged_end = (
-        shape[0] in "c," or words[0] in _DEPENDENT or shape[-1] in _UNFINISHED or sentence.endswith((",", ".."))
-    )
+    has_ragged_end = shape[0] in "c," or words[0] in _DEPENDENT or shape[-1] in _UNFINISHED or sentence.endswith(",")
     return bool(says_something) and not has_ragged_end and "?" not in shape and not _SMALL_PRINT.intersection(words)
 
 

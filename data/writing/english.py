@@ -40,6 +40,12 @@ def tag(word: str) -> str | None:
     return found if found[:1].isalpha() and found not in ("FW", "UH", "NNP", "NNPS", "SYM") else None
 
 
+def is_plain_word(word: str) -> bool:
+    """In the lexicon, or a form of a word that is, such as "smokin" or "refuelling"."""
+    stem = re.sub(r"(.)\1?ing?$", r"\1", word)
+    return bool(tag(word)) or (len(word) > 5 and stem != word and any(map(tag, (stem, f"{stem}e", f"{word}g"))))
+
+
 def is_name(word: str) -> bool:
     """Whether the lexicon has it as the name of a person, a place or a firm."""
     return _lexicon().get(word.capitalize()) in ("NNP", "NNPS")

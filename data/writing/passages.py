@@ -14,6 +14,7 @@ _MOST_HEIGHT_RATIO = 1.7  # between two lines of one block
 _MOST_GAP = 0.7  # between them, in line heights
 _ENOUGH_WORDS, _MOST_WORDS, _LEGIBILITY = 5, 30, 2.0
 _ADDRESS = re.compile(r"[#@]\S+|\S+\.(com|org|net|gov)\S*", re.IGNORECASE)
+_BREAK = re.compile(r" [a-z]+\n[A-Z][a-z]+ [a-z]")  # a new sentence, though the last has no full stop
 _SENTENCE_END = re.compile(r"(?<=[^\d\s.A-Z][.!?])\s+|(?<=[A-Z]{2}[.!?])\s+|(?<=[!?])(?=[A-Z])")
 
 
@@ -68,6 +69,8 @@ def _blocks(lines: Sequence[Line]) -> list[list[Line]]:
 
 def _goes_on(last: Line, line: Line) -> bool:
     """Whether a line of like size stands just below the last, or just after it."""
+    if _BREAK.search(f"{last.text}\n{line.text}") and tag(line.text.split()[0].lower()):
+        return False
     low, high = sorted((last.height, line.height))
     if high > _MOST_HEIGHT_RATIO * low:
         return False

@@ -25,9 +25,16 @@ class _CachedEncoder:
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         return self._cache.embeddings([tidy(text) for text in texts], self._encode)
 
-    def _encode(self, texts: list[str]) -> Iterator[tuple[list[str], np.ndarray]]:
+    def uncached(self, texts: Sequence[str]) -> np.ndarray:
+        return self._loaded()([tidy(text) for text in texts]).astype(np.float16)
+
+    def _loaded(self) -> Encoder:
         with one_thread_at_a_time():
-            encoder = self._encoder = self._encoder or self._load()
+            self._encoder = self._encoder or self._load()
+        return self._encoder
+
+    def _encode(self, texts: list[str]) -> Iterator[tuple[list[str], np.ndarray]]:
+        encoder = self._loaded()
         with tqdm(desc="Embedding sentences", total=len(texts), unit=" sentences", delay=2, leave=False) as bar:
             for start in range(0, len(texts), self._batch):
                 batch = texts[start : start + self._batch]
@@ -44,8 +51,8 @@ class SentenceEmbedder:
     def in_picture_space(self, texts: Sequence[str]) -> np.ndarray:
         return self._siglip(texts)
 
-    def in_text_space(self, texts: Sequence[str]) -> np.ndarray:
-        return self._minilm(texts)
+    def in_text_space(self, texts: Sequence[str], keep: bool = True) -> np.ndarray:
+        return self._minilm(texts) if keep else self._minilm.uncached(texts)
 
     def word_frequency(self, word: str) -> float:
         return self._word_frequency(word)

@@ -1,22 +1,25 @@
 """Ask questions about ads. Every answer is a pandas frame, keyed by the user's own paths."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 import pandas as pd
 from PIL import Image
 
+from ...data.codes.codebooks import NAMED
 from ...data.codes.symbols import Symbol
 from ...data.errors import CoattError
 from ...data.labels.statements import checked, words
 from ...data.process import one_thread_at_a_time
-from ...data.store.parts import REGION_EMBEDDINGS
+from ...data.store.parts import CELL_EMBEDDINGS, REGION_EMBEDDINGS
 from ...data.store.reader import Store
+from ...data.writing.catalogue import read_catalogue, standard_catalogue
 from ...extract.presets import NetworkChoice
 from ..arguments import as_list, as_path, optional_count, optional_path, public, require_kind
 from .ad_source import AdSource, Chosen, Names
+from .codes import codes_by_ad
 from .ranking import Statements, choose_statements, rank_candidates, rank_shared
 from .resources import Resources
 from .slips import require_text
@@ -30,6 +33,7 @@ Answer = TypeVar("Answer")
 _FROM_BANK = 3
 _FOUND_ADS = 10
 _REPORTED_ADS = 12
+_EXPLAINED = (REGION_EMBEDDINGS.name, CELL_EMBEDDINGS.name)  # the parts that an explanation reads
 
 
 def _question(
@@ -79,6 +83,29 @@ class Coatt:
         return self._resources.store
 
     @_question
+    def describe(self, images: Names = None, *, catalogue: Path | str | None = None) -> pd.DataFrame:
+        """image, statement, action, reason, brand, quote, topic, sentiments, symbols; a row for each ad.
+
+        The last two hold lists, and what is unknown is None. `catalogue` replaces our actions and reasons.
+        """
+        return pd.concat(self.describe_in_parts(images, catalogue=catalogue), ignore_index=True)
+
+    @_question
+    def describe_in_parts(self, images: Names = None, *, catalogue: Path | str | None = None) -> Iterator[pd.DataFrame]:
+        """The same, a few hundred rows at a time, so that memory does not grow with the store."""
+        path = optional_path(catalogue, "catalogue")
+        entries = read_catalogue(path) if path else standard_catalogue()
+        ads = self._source.choose(images, [REGION_EMBEDDINGS.name])
+        return _in_turns(self._resources.describer(entries).frames(ads, self._resources.coder))
+
+    @_question
+    def code(self, codebook: str, images: Names = None) -> pd.DataFrame:
+        """image, code, probability; likeliest first for each ad. `codebook` is "topics", "sentiments" or "symbols"."""
+        if not isinstance(codebook, str) or codebook not in NAMED:
+            raise CoattError(f"There is no codebook {str(codebook)!r}. Choose from {', '.join(NAMED)}.")
+        return codes_by_ad(self._resources, self._source.choose(images), NAMED[codebook])
+
+    @_question
     def rank(
         self,
         statements: Statements = None,
@@ -99,7 +126,9 @@ class Coatt:
                 raise CoattError("--candidates goes with --feats alone. Leave out the image, statements and --bank.")
             return rank_candidates(self._resources, path, top)
         if not (texts := choose_statements(self._resources, statements, bank)):
-            raise CoattError("There is nothing to rank. Give statements, --bank FILE or a trained --model.")
+            raise CoattError(
+                "There is nothing to rank. Give statements, --bank FILE or a trained --model; or use coatt describe."
+            )
         top = top or (_FROM_BANK if statements is None else None)
         return rank_shared(self._resources, self._for_ranking(images), texts, top)
 
@@ -149,7 +178,7 @@ class Coatt:
     ) -> "Explanation":
         """Where the model looked in one ad, and each cue's part in each statement's score."""
         texts = choose_statements(self._resources, statements, bank)
-        ads = self._for_ranking(_one_name(image, "image"), REGION_EMBEDDINGS.name)
+        ads = self._for_ranking(_one_name(image, "image"), *_EXPLAINED)
         from .explanation import explain_ad
 
         return explain_ad(self._resources.model, self._source, ads.ads, ads.rows[0], texts)
@@ -172,7 +201,7 @@ class Coatt:
 
         top, texts = optional_count(top, "top"), choose_statements(self._resources, statements, bank)
         report = Report(as_path(out, "out"), self._resources, self._source)
-        ads = self._for_ranking(images, REGION_EMBEDDINGS.name)
+        ads = self._for_ranking(images, *_EXPLAINED)
         if images is None:
             report.write_overview(ads, texts, top or _REPORTED_ADS)
         else:
@@ -203,6 +232,16 @@ class Coatt:
             return self._source.choose(images), []
         texts = choose_statements(self._resources, None, bank)
         return self._for_ranking(images), texts
+
+
+def _in_turns(frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Each is made while no other thread asks a question."""
+    while True:
+        with one_thread_at_a_time():
+            frame = next(frames, None)
+        if frame is None:
+            return
+        yield frame
 
 
 def _one_name(name: object, argument: str) -> str:

@@ -5,18 +5,21 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from ...data.codes.codebooks import SYMBOLS, symbol_coder
 from ...data.codes.coder import Coder
-from ...data.codes.symbols import DEFAULT_SYMBOLS
 from ...data.errors import CoattError
+from ...data.shipped.weights import Shipped, shipped_for
 from ...data.store.networks import CHOSEN_ROLES, Networks
 from ...data.store.parts import Method, current_recipes
 from ...data.store.reader import Store
+from ...data.writing.catalogue import Catalogue
 from ...extract.encoders.sentence_embedder import SentenceEmbedder
 from ...extract.presets import NetworkChoice
 from ..opening import model_networks, open_model, open_store
 
 if TYPE_CHECKING:
     from ...train.model import Model
+    from .describe import Describer
 
 
 class Resources:
@@ -29,7 +32,9 @@ class Resources:
         self._networks: Networks | None = None
         self._embedder: SentenceEmbedder | None = None
         self._untrained: Model | None = None
-        self._standard_coder: Coder | None = None
+        self._untrained_coder: Coder | None = None
+        self._shipped: Shipped | None = None
+        self._describer: Describer | None = None
         if self.store:  # its record of where the networks lie may be newer than the model's
             self._networks = self._as_chosen(self.store.networks, self.store.name)
         elif self._model_folder:
@@ -54,7 +59,7 @@ class Resources:
         earlier, store = self.store, open_store(self.store.path)
         if self.trained:
             self.trained.require_features(store)
-        self.store, self._untrained = store, None
+        self.store, self._untrained, self._untrained_coder = store, None, None
         store.name, store.shard_reader.verified = earlier.name, earlier.shard_reader.verified
         if store.networks != earlier.networks:
             self._start()
@@ -76,15 +81,27 @@ class Resources:
         return self._embedder
 
     @property
-    def coder(self) -> Coder:
-        """The model's; else the store's; else that of the standard symbols."""
-        return self.trained.coder if self.trained else self._zero_shot_coder()
+    def shipped(self) -> Shipped:
+        self._shipped = self._shipped or shipped_for(self.networks())
+        return self._shipped
 
-    def _zero_shot_coder(self) -> Coder:
-        if self.store:
-            return self.store.coder
-        self._standard_coder = self._standard_coder or Coder.from_descriptions(DEFAULT_SYMBOLS, self.embedder)
-        return self._standard_coder
+    def describer(self, catalogue: Catalogue) -> "Describer":
+        from .describe import Describer
+
+        if not self._describer or self._describer.catalogue != catalogue:
+            self._describer = Describer(catalogue, self.shipped, self.embedder)
+        return self._describer
+
+    @property
+    def coder(self) -> Coder:
+        """Of symbols: the model's; else the store's; else the standard ones."""
+        return self.trained.coder if self.trained else self._shipped_coder()
+
+    def _shipped_coder(self) -> Coder:
+        if not self._untrained_coder and self.store:
+            self._untrained_coder = symbol_coder(self.store.text_settings.symbols, self.store.coder, self.shipped)
+        self._untrained_coder = self._untrained_coder or SYMBOLS.coder(self.shipped, self.embedder)
+        return self._untrained_coder
 
     @property
     def model(self) -> "Model":
@@ -95,5 +112,5 @@ class Resources:
         from ...train.model import Model
 
         method = self.store.origin.method if self.store else Method(self.networks(), current_recipes())
-        self._untrained = self._untrained or Model.untrained(self._zero_shot_coder(), self.embedder, method)
+        self._untrained = self._untrained or Model.untrained(self._shipped_coder(), self.shipped, self.embedder, method)
         return self._untrained

@@ -2,13 +2,15 @@
 
 import click
 
-from . import ask, measure, tools
+from . import ask, describe, measure, tools
 from .shell import Group, example
 
 
 @click.group(
     cls=Group,
     commands=[
+        describe.describe,
+        describe.code,
         ask.rank,
         ask.symbols,
         ask.explain,
@@ -22,7 +24,11 @@ from .shell import Group, example
         tools.demo,
         tools.list_inputs,
     ],
-    epilog=example("extract-features --images ads/ --out feats.h5 --preset small", "coatt symbols --feats feats.h5"),
+    epilog=example(
+        "coatt describe ad.jpg --preset small",
+        "extract-features --images ads/ --out feats.h5 --preset small",
+        "coatt describe --feats feats.h5",
+    ),
 )
 @click.version_option(package_name="coatt")
 def coatt() -> None:

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
-from ... import pipeline
 from . import options
+from .asking import Sources, open_coatt, require_table, result_options, source_options
 from .results import Result, deliver, frame_result
 from .shell import Command, example
 
@@ -15,17 +15,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class _Sources(TypedDict):
-    feats: Path | None
-    model: Path | None
-    preset: str | None
-
-
-_sources = options.together(options.feats(required=False), options.model, options.preset)
-_results = options.together(
-    click.option("--out", type=options.PATH, help="Save the results as .csv or .parquet instead of printing them."),
-    options.as_json,
-)
 _bank = click.option("--bank", type=options.FILE, help="Statements to choose from: one a line, or a table.")
 _images = click.option(
     "--images", "folder", type=options.EXISTING, help="Where the store's images are, if they have moved."
@@ -34,17 +23,6 @@ _images = click.option(
 
 def _top(help: str, default: int | None = None) -> options.Decorator:
     return click.option("--top", type=click.IntRange(1), default=default, show_default=bool(default), help=help)
-
-
-def _open(sources: _Sources, folder: Path | None = None) -> "pipeline.Coatt":
-    return pipeline.Coatt(sources["feats"], sources["model"], pipeline.NetworkChoice(sources["preset"]), images=folder)
-
-
-def _require_table(out: Path | None, *inputs: Path | None) -> None:
-    from ..output.destinations import RESULT_TABLE, require_destination
-
-    if out:
-        require_destination(out, RESULT_TABLE, inputs)
 
 
 def _scores_by_image(table: "pd.DataFrame", column: str) -> dict[str, list[tuple[str, float]]]:
@@ -66,8 +44,8 @@ def _scores_by_image(table: "pd.DataFrame", column: str) -> dict[str, list[tuple
 @click.option("--candidates", type=options.FILE, help="A list of statements for each of the store's ads.")
 @_bank
 @_top("Only the best so many for each ad. From a bank, 3.")
-@_sources
-@_results
+@source_options
+@result_options
 def rank(
     words: Sequence[str],
     candidates: Path | None,
@@ -75,7 +53,7 @@ def rank(
     top: int | None,
     out: Path | None,
     as_json: bool,
-    **sources: Unpack[_Sources],
+    **sources: Unpack[Sources],
 ) -> None:
     """Score statements for image files or ids, or for every ad in a store.
 
@@ -83,9 +61,9 @@ def rank(
     """
     from ..ask.slips import images_and_statements
 
-    _require_table(out, candidates, bank)
+    require_table(out, candidates, bank)
     images, statements = images_and_statements(words)
-    table = _open(sources).rank(statements or None, images or None, candidates=candidates, bank=bank, top=top)
+    table = open_coatt(sources).rank(statements or None, images or None, candidates=candidates, bank=bank, top=top)
 
     def for_json() -> object:
         if top or not (statements or candidates):
@@ -107,8 +85,8 @@ def rank(
 @click.option("--symbols", "listed", type=options.FILE, help="A file of such words, one a line.")
 @_top("Show so many symbols for each ad (5), or with --symbol so many ads for each symbol (20).")
 @_bank
-@_sources
-@_results
+@source_options
+@result_options
 def symbols(
     images: Sequence[str],
     names: Sequence[str],
@@ -117,7 +95,7 @@ def symbols(
     top: int | None,
     out: Path | None,
     as_json: bool,
-    **sources: Unpack[_Sources],
+    **sources: Unpack[Sources],
 ) -> None:
     """List each ad's symbols; or, for the symbols that you name, the ads that use them most.
 
@@ -127,8 +105,8 @@ def symbols(
 
     if bank and as_json and not out:
         raise click.UsageError("--json has no place for the statements of --bank. Use --out, or coatt rank --top 1.")
-    _require_table(out, listed, bank)
-    coatt, printing = _open(sources), not out and not as_json
+    require_table(out, listed, bank)
+    coatt, printing = open_coatt(sources), not out and not as_json
     if wanted := [*names, *(read_symbols(listed) if listed else ())]:
         table = coatt.ads_with(wanted, images or None, top=top or (20 if printing else None), bank=bank)
     else:
@@ -149,14 +127,14 @@ def symbols(
 @click.argument("query", nargs=-1)
 @click.option("--like", help="Find ads like this image file, or this id in the store.")
 @_top("How many ads.", 10)
-@_sources
-@_results
+@source_options
+@result_options
 def search(
-    query: Sequence[str], like: str | None, top: int, out: Path | None, as_json: bool, **sources: Unpack[_Sources]
+    query: Sequence[str], like: str | None, top: int, out: Path | None, as_json: bool, **sources: Unpack[Sources]
 ) -> None:
     """Find ads in a store by a sentence, or by another ad."""
-    _require_table(out)
-    table = _open(sources).search(" ".join(query), like=like, top=top)
+    require_table(out)
+    table = open_coatt(sources).search(" ".join(query), like=like, top=top)
 
     def for_json() -> object:
         return [{"id": ad, "score": score} for ad, score in zip(table.image, table.score.tolist(), strict=True)]
@@ -178,7 +156,7 @@ def search(
 @click.option("--statement", "statements", multiple=True, help="A statement to rank; may be repeated.")
 @_bank
 @_top("How many ads to show in full: of a store, 12; of those that you name, all.")
-@_sources
+@source_options
 @_images
 def explain(
     images: Sequence[str],
@@ -187,19 +165,19 @@ def explain(
     bank: Path | None,
     top: int | None,
     folder: Path | None,
-    **sources: Unpack[_Sources],
+    **sources: Unpack[Sources],
 ) -> None:
     """Write an HTML report of where the model looked, and why it ranked as it did."""
-    _open(sources, folder).report(out, images or None, statements or None, bank=bank, top=top)
+    open_coatt(sources, folder).report(out, images or None, statements or None, bank=bank, top=top)
     deliver(Result([f"Open {out}"]))
 
 
 @click.command(cls=Command, epilog=example("coatt serve --feats feats.h5 --model model"))
-@_sources
+@source_options
 @_images
 @click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free one from 7860.")
-def serve(port: int | None, folder: Path | None, **sources: Unpack[_Sources]) -> None:
+def serve(port: int | None, folder: Path | None, **sources: Unpack[Sources]) -> None:
     """Open a page, on this machine alone, to try ads and to search a store."""
     from ..output.web import serve
 
-    serve(_open(sources, folder), port)
+    serve(open_coatt(sources, folder), port)

@@ -4,11 +4,10 @@ import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, Union
+from typing import TYPE_CHECKING, NamedTuple
 
 import click
 
-from ... import pipeline
 from ...data.files import publish
 from .shell import plain
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN_CHARACTERS = 70
-Content = Union["pd.DataFrame", Mapping[str, object]]  # a mapping is saved as JSON
+Content = Iterable["pd.DataFrame"] | Mapping[str, object]  # the parts of a table, or what is saved as JSON
 
 
 class Table(NamedTuple):
@@ -24,10 +23,16 @@ class Table(NamedTuple):
     rows: Iterable[Sequence[object]]
 
 
+class InParts(NamedTuple):
+    """A JSON object that is too large to be held whole."""
+
+    entries: Iterable[tuple[str, object]]
+
+
 @dataclass(frozen=True)
 class Result:
     text: Iterable[str | Table]  # for people, line by line
-    json: Callable[[], object] = dict  # for programs; made only if it is asked for
+    json: Callable[[], object] = dict  # for programs; made only if it is asked for, and perhaps `InParts`
     files: Mapping[Path, Content] = field(default_factory=dict)
 
 
@@ -36,7 +41,7 @@ def deliver(result: Result, as_json: bool = False) -> None:
     for path, content in result.files.items():
         _save(content, path)
     if as_json:
-        click.echo(json.dumps(result.json(), allow_nan=False))
+        _print_json(result.json())
         return
     for item in result.text:
         click.echo(_aligned(item) if isinstance(item, Table) else plain(item))
@@ -45,10 +50,21 @@ def deliver(result: Result, as_json: bool = False) -> None:
 def frame_result(frame: "pd.DataFrame", as_json: Callable[[], object], out: Path | None) -> Result:
     """Saved in `out`, or else printed."""
     if out:
-        return Result([], as_json, {out: frame})
+        return Result([], as_json, {out: [frame]})
     if "printed_text" in frame:
         frame = frame.assign(printed_text=frame.printed_text.str.slice(0, _SHOWN_CHARACTERS))
     return Result([Table(frame.columns, frame.itertuples(index=False))], as_json)
+
+
+def _print_json(content: object) -> None:
+    if not isinstance(content, InParts):
+        click.echo(json.dumps(content, allow_nan=False))
+        return
+    opening = "{"
+    for key, value in content.entries:
+        click.echo(f"{opening}{json.dumps(key)}: {json.dumps(value, allow_nan=False)}", nl=False)
+        opening = ", "
+    click.echo("{}" if opening == "{" else "}")
 
 
 def _save(content: Content, path: Path) -> None:
@@ -56,8 +72,9 @@ def _save(content: Content, path: Path) -> None:
         publish(path, json.dumps(content))
         click.echo(plain(f"Saved {path}."), err=True)
     else:
-        pipeline.save_table(content, path)
-        click.echo(plain(f"Saved {path}. Rows: {len(content):,}."), err=True)
+        from ..output.tables import save_parts
+
+        click.echo(plain(f"Saved {path}. Rows: {save_parts(content, path):,}."), err=True)
 
 
 def _aligned(table: Table) -> str:

@@ -14,7 +14,8 @@ from ...data.pictures import finding
 from ...data.text_files import read_json, read_text
 
 _RESULT_HEADER = re.compile(
-    r"image,(rank,score,statement|symbol,score(,statement)?(,printed_text)?|score,printed_text)"
+    r"image,(rank,score,statement|symbol,score(,statement)?(,printed_text)?|score,printed_text"
+    r"|code,probability|statement,action,reason,brand,quote,topic,sentiments,symbols)"
 )
 _NOT_FOR_JSON = {".h5", ".hdf5", ".html", ".htm", ".parquet", ".safetensors", *tables.SUFFIXES, *finding.SUFFIXES}
 

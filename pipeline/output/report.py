@@ -133,7 +133,7 @@ def _mistakes(model: Model, store: Store) -> Mistakes:
     ranks = [int(true_ranks(found, true)[0]) for found, true in zip(scores, marks, strict=True)]
     method = f"{len(rows)} annotated ads each ranked all {len(pool)} of their statements."
     method += f" {ranks.count(1)} put one of their own first."
-    if len(unseen) <= 1 and model.experience:
+    if len(unseen) <= 1 and model.is_trained:
         method += " The model learned from these ads, so it will do worse on new ones."
     worst_first = sorted(zip(ranks, rows.tolist(), strict=True), reverse=True)
     return Mistakes({row: rank for rank, row in worst_first if rank > 1}, pool, method)

@@ -5,7 +5,6 @@ import pytest
 from coatt.data.codes.topics import TOPICS
 from coatt.data.errors import CoattError
 from coatt.data.writing.catalogue import Action, read_catalogue, standard_catalogue
-from coatt.data.writing.english import tag
 from coatt.data.writing.phrasing import action_phrase, agreeing
 
 
@@ -19,7 +18,7 @@ def test_the_standard_catalogue_covers_every_topic_and_agrees_in_number():
     assert {topic for action in catalogue.actions for topic in action.topics} == set(TOPICS)
     for action in (action for action in catalogue.actions if "these" in action.plain.split()):
         for subject, verb, *_ in (agreeing(catalogue.reasons[at], action).split() for at in action.reasons):
-            assert subject != "it" and (subject != "they" or (tag(verb) and tag(verb) not in ("VBZ", "NNS")))
+            assert subject != "it" and (subject != "they" or not verb.endswith("s"))
 
 
 def test_a_reason_goes_with_its_action_or_with_its_topic():

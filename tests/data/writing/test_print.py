@@ -74,7 +74,7 @@ def test_a_known_brand_lends_its_spelling_and_any_name_may_be_a_brand():
     }
     assert brands.is_doubtful(names["Coca-Cola"]) and not brands.is_doubtful(names["Zorblat"])
     assert not names.keys() & {"Ford", "Thirsty", "Christmas"}
-    (kia,) = (name for name in brands.names_in(lines("KIA Sportage")) if name.is_known)
+    (kia,) = (name for name in brands.names_in(lines("KIA Sportage")) if name.text == "Kia")
     assert (kia.text, brands.product_after(kia), brands.is_doubtful(kia)) == ("Kia", "Sportage", False)
 
 
