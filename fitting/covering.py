@@ -8,7 +8,7 @@ import torch
 from scipy import sparse
 from torch import Tensor
 
-from coatt.train.heads.grounding import overlaps
+from coatt.data.pictures.geometry import overlaps
 
 _CANDIDATES = 4_000
 _CANDIDATES_AT_ONCE = 50

@@ -12,10 +12,10 @@ from torch import Tensor
 
 from coatt.data.errors import CoattError
 from coatt.data.labels.splits import buckets, split
+from coatt.data.pictures.geometry import box_hits, overlaps
 from coatt.data.store.parts import BOXES
 from coatt.data.store.reader import Store
 from coatt.extract.regions import boxes
-from coatt.train.heads.grounding import box_hits, overlaps
 
 from .command import fitting_command
 from .comparison import Measures, print_measures, print_values

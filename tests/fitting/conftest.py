@@ -5,23 +5,18 @@ from click.testing import CliRunner
 
 from coatt.data.store.reader import Store
 from coatt.extract.regions import boxes
-from coatt.train.heads import grounding
-from coatt.train.models import plus
-from fitting import command, covering, gains
+from fitting import command, covering
 
 
 @pytest.fixture(autouse=True)
 def own_files(tmp_path, monkeypatch):
     """--write replaces copies, and never the shipped files."""
-    for module, name in ((boxes, "WINDOWS_FILE"), (plus, "START_FILE"), (grounding, "START_FILE")):
-        shipped = getattr(module, name)
-        monkeypatch.setattr(module, name, shutil.copy(shipped, tmp_path / shipped.name))
+    monkeypatch.setattr(boxes, "WINDOWS_FILE", shutil.copy(boxes.WINDOWS_FILE, tmp_path / "windows.json"))
 
 
 @pytest.fixture(autouse=True)
 def few_steps(monkeypatch):
     monkeypatch.setattr(covering, "_STEPS", 100)
-    monkeypatch.setattr(gains, "_MOST_STEPS", 10)
 
 
 @pytest.fixture
