@@ -13,6 +13,7 @@ stages:
   inputs:
     cmd:
       - coatt list-inputs params.yaml:extract --out "${out}/inputs/extract.txt"
+      - coatt list-inputs params.yaml:describe --out "${out}/inputs/describe.txt"
       - coatt list-inputs params.yaml:train --out "${out}/inputs/train.txt"
       - coatt list-inputs params.yaml:evaluate --out "${out}/inputs/evaluate.txt"
     always_changed: true
@@ -20,6 +21,7 @@ stages:
       - ${extract.images}
     outs:
       - ${out}/inputs/extract.txt: { cache: false }
+      - ${out}/inputs/describe.txt: { cache: false }
       - ${out}/inputs/train.txt: { cache: false }
       - ${out}/inputs/evaluate.txt: { cache: false }
 
@@ -38,8 +40,22 @@ stages:
       - ${out}/feats.h5: { cache: false, persist: true }
       - ${out}/feats.shards: { cache: false, persist: true }
 
+  describe:
+    cmd: coatt describe --feats "${out}/feats.h5" --out "${out}/descriptions.csv" --params params.yaml:describe
+    params: [describe]
+    deps:
+      - ${out}/feats.h5
+      - ${out}/inputs/describe.txt
+      - data
+      - extract/encoders
+      - train
+      - pipeline/ask
+    outs:
+      - ${out}/descriptions.csv: { cache: false }
+
+  # With too few labels, this stage and the next use the untrained model.
   train:
-    cmd: train-coatt --feats "${out}/feats.h5" --out "${out}/model" --params params.yaml:train
+    cmd: train-coatt --feats "${out}/feats.h5" --out "${out}/model" --if-labelled --params params.yaml:train
     params: [train]
     deps:
       - ${out}/feats.h5
@@ -53,7 +69,7 @@ stages:
 
   evaluate:
     cmd: >-
-      coatt evaluate --feats "${out}/feats.h5" --metrics-out "${out}/metrics.json"
+      coatt evaluate --feats "${out}/feats.h5" --metrics-out "${out}/metrics.json" --if-labelled
       --params params.yaml:train --params params.yaml:evaluate
     params: [train, evaluate]
     deps:

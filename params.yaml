@@ -11,6 +11,9 @@ extract:
   images: work/sample
   preset: small
 
+describe:
+  catalogue: null
+
 train:
   variant: coatt-plus
   hops: null

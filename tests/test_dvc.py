@@ -63,7 +63,7 @@ def test_dvc_repeats_only_what_has_changed(checkout, networks, ads):
             assert killed.poll() is None
             time.sleep(0.05)
         os.killpg(killed.pid, signal.SIGKILL)
-    assert ran("repro") == {"extract", "train", "evaluate", "explain"}  # the sample was finished
+    assert ran("repro") == {"extract", "describe", "train", "evaluate", "explain"}  # the sample was finished
     assert Path("work/report.html").exists() and "ranking.model.top1" in dvc("metrics", "show")
     assert "training-history" in dvc("plots", "show", "--json")
     assert ran("repro") == set()
@@ -72,7 +72,7 @@ def test_dvc_repeats_only_what_has_changed(checkout, networks, ads):
     Path("train/loop.py").write_text("edited")
     Path("extract/__pycache__").mkdir(exist_ok=True)
     Path("extract/__pycache__/new.pyc").touch()
-    assert stale() == {"train", "evaluate", "explain"}
+    assert stale() == {"describe", "train", "evaluate", "explain"}
     Path("data/tables.py").write_text("edited")
     assert "extract" in stale()
 
@@ -91,6 +91,14 @@ def test_dvc_repeats_only_what_has_changed(checkout, networks, ads):
     ]
     shutil.copy(ads / "a.jpg", "elsewhere")
     assert ran("repro", "extract") == {"extract"} and "linked/a.jpg" in Store("work/feats.h5").ids
+
+
+def test_dvc_runs_to_the_end_with_no_labels(checkout, networks, ads):
+    Path("own.txt").write_text("I should rest because it is late\n")
+    set_parameters(sample={"count": 1}, extract=networks | {"images": str(ads)}, describe={"catalogue": "own.txt"})
+    assert {"describe", "explain"} <= ran("repro")
+    assert Path("work/descriptions.csv").read_text().count("I should rest") == 3
+    assert "untrained" in Path("work/report.html").read_text()
 
 
 def test_the_second_pipeline_has_a_stage_for_each_row_and_fold(checkout):

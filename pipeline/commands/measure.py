@@ -1,66 +1,18 @@
 """coatt evaluate, reproduce and download."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 import click
 
 from ... import pipeline
 from . import options
+from .figures import figures_as_text
 from .params import params
-from .results import Result, Table, deliver
+from .results import Result, deliver
 from .shell import Command, example
-
-if TYPE_CHECKING:
-    from ...train.metrics import Figure, RankFigures
-    from ..measure.evaluation import Figures
-
-
-def _figure(figure: "Figure | None", form: str = ".1%") -> str:
-    if not figure:
-        return ""
-    interval = f" ({figure['low']:{form}} to {figure['high']:{form}})" if "low" in figure else ""
-    return f"{figure['value']:{form}}{interval}"
-
-
-def _rank_table(task: str, rows: Mapping[str, "RankFigures"]) -> Table:
-    def cells(row: "RankFigures") -> list[str]:
-        shares = (row["top1"], row.get("recall_at_3"), row.get("recall_at_10"))
-        return [str(row["ads"]), _figure(row["mean_rank"], ".2f"), *map(_figure, shares)]
-
-    header = [task, "ads", "mean rank", "top-1", "recall at 3", "recall at 10"]
-    return Table(header, [[name, *cells(row)] for name, row in rows.items()])
-
-
-def figures_as_text(figures: "Figures") -> Iterator[str | Table]:
-    yield f"{figures['variant']}, on the lists {figures['lists']}. Intervals are 95%."
-    for reason, count in figures["left_out"].items():
-        yield f"Ads left out, because {reason}: {count}."
-    if count := figures["lists_filled_from_other_topics"]:
-        yield f"{count} lists had too few negatives of their own topic, and were filled from all topics."
-    if count := figures["short_lists"]:
-        yield f"{count} lists are shorter than the protocol's, and so easier: there are too few distinct statements."
-    if count := figures["negatives_trained_on"]:
-        yield f"{count} negatives are statements that the model learned from. With --folds, none is."
-    for task, rows in {"ranking": figures.get("ranking"), "swapped reasons": figures.get("swapped_reasons")}.items():
-        if rows:
-            yield ""
-            yield _rank_table(task, rows)
-    ranked, swapped = figures.get("ranking"), figures.get("swapped_reasons")
-    if ranked and swapped and (count := ranked["model"]["ads"] - swapped["model"]["ads"]) > 0:
-        yield f"Ads with no swapped reasons, for want of a 'because', a topic or nine other reasons: {count}."
-    if "symbols" in figures:
-        symbols, boxes, grounding = figures["symbols"], figures["boxes"], figures["grounding"]
-        yield ""
-        precision, zero_shot = symbols["mean_average_precision"], symbols["zero_shot"]
-        yield f"Symbols, {symbols['ads']} ads: mean average precision {precision:.3f}; zero-shot {zero_shot:.3f}"
-        yield f"Annotated boxes that the 70 cover, of {boxes['annotated']}: {_figure(boxes['covered'])}"
-        yield (
-            f"Grounding, {grounding['symbols']} symbols: model {_figure(grounding['model'])}; "
-            f"best fixed box {_figure(grounding['best fixed box'])}; gain {_figure(grounding['gain'])}"
-        )
 
 
 @click.command(cls=Command, epilog=example("coatt evaluate --feats feats.h5 --folds 5 --variant vse-coatt --hops 2"))
@@ -79,6 +31,7 @@ def figures_as_text(figures: "Figures") -> Iterator[str | Table]:
 @click.option("--symbols-out", type=options.PATH, help="Write the held-out symbol scores, as JSON.")
 @click.option("--candidates-out", type=options.PATH, help="Write the lists that were ranked, as JSON.")
 @click.option("--metrics-out", type=options.PATH, help="Write the figures, as JSON.")
+@click.option("--if-labelled", is_flag=True, help="With too few labels, judge the untrained model instead of failing.")
 @options.training
 @params
 @options.as_json
@@ -94,6 +47,7 @@ def evaluate(
     symbols_out: Path | None,
     candidates_out: Path | None,
     metrics_out: Path | None,
+    if_labelled: bool,
     as_json: bool,
     **settings: Unpack[options.Training],
 ) -> None:
@@ -114,10 +68,11 @@ def evaluate(
         protocol=protocol,
         annotations=annotations,
         only_with_symbols=only_with_symbols,
+        if_labelled=if_labelled,
     )
     lists = {ad: [true, statements] if true else statements for ad, (statements, true) in done.candidates.items()}
-    contents = zip(paths, (done.scores, done.symbol_scores, lists, done.figures), strict=True)
-    files = {path: content for path, content in contents if path}
+    contents: tuple[Mapping[str, object], ...] = (done.scores, done.symbol_scores, lists, done.figures)
+    files = {path: content for path, content in zip(paths, contents, strict=True) if path}
     deliver(Result(figures_as_text(done.figures), lambda: done.figures, files), as_json)
 
 

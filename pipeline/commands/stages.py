@@ -105,6 +105,7 @@ def extract_features(
 @options.annotations
 @options.training
 @click.option("--overwrite", is_flag=True, help="Delete the model that is in --out, instead of keeping it in earlier/.")
+@click.option("--if-labelled", is_flag=True, help="With too few labels, save the untrained model instead of failing.")
 @params
 @options.as_json
 def train_coatt(
@@ -112,14 +113,22 @@ def train_coatt(
     out: Path,
     annotations: Path | None,
     overwrite: bool,
+    if_labelled: bool,
     as_json: bool,
     **settings: Unpack[options.Training],
 ) -> None:
     """Train a model on a store's statements. A run that was stopped goes on where it was."""
-    done = pipeline.train(feats, out, pipeline.TrainSettings(**settings), annotations=annotations, overwrite=overwrite)
+    done = pipeline.train(
+        feats,
+        out,
+        pipeline.TrainSettings(**settings),
+        annotations=annotations,
+        overwrite=overwrite,
+        if_labelled=if_labelled,
+    )
     saved = "Saved {variant} in {model}: {ads} training ads; epoch {best_epoch} was best on {validation_ads} others."
-    lines = [saved.format(**done)]
-    if not done["best_epoch"]:
+    lines = [saved.format(**done) if done["ads"] else f"Saved the untrained model in {done['model']}."]
+    if done["ads"] and not done["best_epoch"]:
         lines.append("No epoch beat the starting weights on those ads, so the model keeps them.")
     if done["earlier_model"]:
         lines.append(f"The model that was there is kept in {done['earlier_model']}.")

@@ -9,7 +9,7 @@ import click
 from ... import pipeline
 from ...data.errors import CoattError
 from . import options
-from .measure import figures_as_text
+from .figures import figures_as_text
 from .params import params, read_section
 from .results import Result, Table, deliver
 from .shell import Command, example

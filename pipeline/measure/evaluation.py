@@ -14,23 +14,24 @@ from ...data.labels.candidates import Candidates
 from ...data.labels.splits import FOLDS
 from ...data.labels.statements import identity
 from ...extract.encoders.sentence_embedder import SentenceEmbedder
-from ...train.folds import Folds
+from ...train.folds import Folds, TooFewAds
 from ...train.metrics import RankFigures
 from ...train.model import Model
 from ...train.settings import TrainSettings, option_name
 from ..arguments import as_flag, optional_count, optional_path, public, require_kind
 from ..opening import open_model, open_store
+from .codes import AllCodeFigures, CodeResults
 from .held_out import HeldOut, held_out
 from .lists import ListSource
+from .places import BoxAndPlaceFigures, PlaceResults
 from .ranks import BLIND, ENCODER, MODEL, RankResults, figures_by_kind
-from .symbols import SymbolAndBoxFigures, SymbolResults
 
 log = logging.getLogger(__name__)
 Value = TypeVar("Value")
 _LEARNED = "the model learned from them or from their lookalikes"
 
 
-class Figures(SymbolAndBoxFigures):
+class Figures(AllCodeFigures, BoxAndPlaceFigures):
     variant: str
     lists: str
     left_out: dict[str, int]  # by reason: the ads with statements or a list that were not ranked
@@ -40,6 +41,8 @@ class Figures(SymbolAndBoxFigures):
     negatives_trained_on: int  # of a saved model
     ranking: NotRequired[dict[str, RankFigures]]
     swapped_reasons: NotRequired[dict[str, RankFigures]]
+    should: NotRequired[dict[str, RankFigures]]  # a true action against its denial
+    should_not: NotRequired[dict[str, RankFigures]]  # a true denial against its action
 
 
 @dataclass(frozen=True)
@@ -61,10 +64,12 @@ def evaluate(
     protocol: str | None = None,
     annotations: Path | str | None = None,
     only_with_symbols: bool = False,
+    if_labelled: bool = False,
 ) -> Evaluation:
     """Judge a saved `model`, or one trained with `settings` on each of `folds`, or else the untrained one.
 
     The lists are those of the file `candidates`, or else drawn by `protocol`: "paper", unless "challenge".
+    With `if_labelled`, too few labels are no error: it judges the untrained model on what there is.
     """
     saved, lists_file = optional_path(model, "model"), optional_path(candidates, "candidates")
     count, settings = (
@@ -75,18 +80,31 @@ def evaluate(
     _refuse_clashes(saved, count, settings, lists_file, protocol)
     store = open_store(feats, annotations)
     embedder, ads = SentenceEmbedder(store.networks), Folds(store)
+    if count and as_flag(if_labelled, "if_labelled") and (problem := _too_few(ads, settings, only_with_symbols, count)):
+        log.warning("Judging the untrained model. %s", problem)
+        count = None
     source = ListSource(ads, lists_file, protocol or "paper", settings.seed, any_negatives=count is None)
     trials: Iterable[HeldOut]
     if count is None:
-        one = (
-            open_model(saved, embedder, store) if saved else Model.untrained(store.coder, embedder, store.origin.method)
-        )
+        one = open_model(saved, embedder, store) if saved else Model.for_store(store, embedder)
         ads = ads.restricted(only_with_symbols, one.ranker.settings.symbols_from)
         trials = [HeldOut(one, np.flatnonzero(~one.has_seen(store)))]
     else:
         ads = ads.restricted(only_with_symbols, settings.symbol_source)
         trials = held_out(ads, settings.complete(), embedder, range(count))
-    return _judge(trials, ads, source, embedder, "they are in other folds" if count else _LEARNED)
+    done = _judge(trials, ads, source, embedder, "they are in other folds" if count else _LEARNED)
+    if not (done.candidates or done.figures.keys() & AllCodeFigures.__annotations__ or if_labelled):
+        raise CoattError(f"There are no ads to evaluate on. {_way_out(done.figures['left_out'])}")
+    return done
+
+
+def _too_few(ads: Folds, settings: TrainSettings, only_with_symbols: bool, folds: int) -> TooFewAds | None:
+    try:
+        for fold in range(folds):
+            ads.restricted(only_with_symbols, settings.symbol_source).statement_split(fold, settings.complete())
+    except TooFewAds as error:
+        return error
+    return None
 
 
 def _refuse_clashes(
@@ -109,21 +127,25 @@ def _judge(
     trials: Iterable[HeldOut], ads: Folds, source: ListSource, embedder: SentenceEmbedder, why_not_held_out: str
 ) -> Evaluation:
     store = ads.store
-    ranks, swaps = RankResults(store, embedder, (ENCODER, BLIND)), RankResults(store, embedder, (ENCODER,))
-    symbols, is_held_out, trained_on = SymbolResults(store), np.zeros(len(store), bool), 0
+    ranks = RankResults(store, embedder, (ENCODER, BLIND))
+    swaps, should, should_not = (RankResults(store, embedder, (ENCODER,)) for _ in range(3))
+    codes, places = CodeResults(store, embedder), PlaceResults(store)
+    is_held_out, trained_on = np.zeros(len(store), bool), 0
     used: dict[str, Candidates] = {}
     for model, rows in trials:
         lists = source.lists(rows[ads.eligible[rows]])
-        symbols.add(model, rows)
+        learned_from = set(model.experience.text_only_ads if model.experience else ())
+        for results in (codes, places):
+            results.add(model, rows[np.array([store.ids[row] not in learned_from for row in rows], bool)])
         ranks.add(model.ranker, lists)
         swaps.add(model.ranker, source.swapped_reasons(list(lists)))
+        should.add(model.ranker, source.opposites(list(lists), denials=False))
+        should_not.add(model.ranker, source.opposites(list(lists), denials=True))
         used |= lists
         is_held_out[rows] = True
         trained_on += 0 if source.given else _negatives_trained_on(model, lists)
 
     left_out = _left_out(ads, source, is_held_out, used, ranks, why_not_held_out)
-    if not used and not symbols.figures():
-        raise CoattError(f"There are no ads to evaluate on. {_way_out(left_out)}")
     figures: Figures = {
         "variant": model.title,
         "lists": source.name,
@@ -132,14 +154,21 @@ def _judge(
         "lists_filled_from_other_topics": len(source.filled),
         "short_lists": len(source.short),
         "negatives_trained_on": trained_on,
-        **symbols.figures(),
+        **codes.figures(),
+        **places.figures(),
     }
     if ranks.true:
         figures["ranking"] = ranks.figures() | figures_by_kind(store, ranks.ranks())
     if swaps.true:
         figures["swapped_reasons"] = swaps.figures()
+    if should.true:
+        figures["should"] = should.figures() | figures_by_kind(store, should.ranks())
+    if should_not.true:
+        figures["should_not"] = should_not.figures()
     scores = {ad: found.tolist() for ad, found in ranks.scores[MODEL].items()}
-    return Evaluation(figures, _respelled(scores, source.spelling), symbols.scores, _respelled(used, source.spelling))
+    return Evaluation(
+        figures, _respelled(scores, source.spelling), codes.symbol_scores, _respelled(used, source.spelling)
+    )
 
 
 def _negatives_trained_on(model: Model, lists: Mapping[str, Candidates]) -> int:

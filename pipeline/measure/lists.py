@@ -8,8 +8,9 @@ import numpy as np
 
 from ...data.errors import CoattError
 from ...data.labels.candidates import PROTOCOLS, Candidates, NegativePool, read_candidates
+from ...data.labels.negation import opposite
 from ...data.labels.splits import FOLDS, folds_of_testing
-from ...data.labels.statements import identity
+from ...data.labels.statements import action_and_reason, identity
 from ...train.folds import Folds
 
 
@@ -47,6 +48,15 @@ class ListSource:
             found = self._pool(fold).swap_reasons(ad, self.seed)
             if found := found or (self._whole_pool.swap_reasons(ad, self.seed) if self.any_negatives else None):
                 lists[ad] = found
+        return lists
+
+    def opposites(self, ids: list[str], denials: bool) -> dict[str, Candidates]:
+        """A true action beside its opposite: an action with "not" if `denials`, and else one without."""
+        lists: dict[str, Candidates] = {}
+        for ad in ids:
+            for action, _ in filter(None, map(action_and_reason, self.store.annotations.statements.get(ad, ()))):
+                if (found := opposite(action)) and found[1] == denials:
+                    lists.setdefault(ad, Candidates([action, found[0]], [action]))
         return lists
 
     def _ads(self, rows: np.ndarray) -> Iterator[tuple[str, int]]:

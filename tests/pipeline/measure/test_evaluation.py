@@ -20,8 +20,9 @@ from coatt.data.labels.statements import identity
 from coatt.data.pictures.lookalikes import first_lookalikes, look_hash
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
 from coatt.pipeline import Coatt, Store, TrainSettings, evaluate, train
+from coatt.pipeline.measure import evaluation
+from coatt.pipeline.measure.codes import reliability
 from coatt.pipeline.measure.ranks import BLIND, ENCODER, SHUFFLED, RankResults, figures_by_kind
-from coatt.pipeline.measure.symbols import SymbolResults
 from coatt.train.fitting import fit
 from coatt.train.folds import Folds
 from coatt.train.metrics import (
@@ -242,25 +243,57 @@ def test_the_symbol_figures_are_those_of_the_models_own_answers(feats, sample):
     done, store = evaluate(feats, model="model", protocol="challenge"), Store(feats)
     ids, notes, coatt = list(done.symbol_scores), store.annotations, Coatt(feats, "model")
     marks = notes.marks(ids, store.coder.names)
-    for name, asked in (("mean_average_precision", coatt), ("zero_shot", Coatt(feats))):
-        scores = asked.symbols(ids).pivot(index="image", columns="symbol", values="score").loc[ids, store.coder.names]
-        assert done.figures["symbols"][name] == pytest.approx(mean_average_precision(scores.to_numpy(), marks))
-    hits = []
+    scores = coatt.symbols(ids).pivot(index="image", columns="symbol", values="score").loc[ids, store.coder.names]
+    zero_shot = store.read("symbol_scores", [store.row_of[ad] for ad in ids])
+    for name, values in (("mean_average_precision", scores.to_numpy()), ("zero_shot", zero_shot)):
+        assert done.figures["symbols"][name] == pytest.approx(mean_average_precision(values, marks), abs=1e-3)
+    listed = [len(set(found) & notes.symbols(ad)) for ad, found in zip(ids, coatt.describe(ids).symbols, strict=True)]
+    assert done.figures["symbols"]["f1"] == pytest.approx(
+        2 * sum(listed) / ((scores >= 0.3).to_numpy().sum() + len(ids))
+    )
+    hits, centred = [], []
     for ad in ids:
         ((box, (symbol,)),) = notes.symbol_boxes[ad]
-        hits.append(
-            box_iou(torch.tensor(coatt.explain(ad).symbol_boxes[symbol][None]), torch.tensor([box])).item() > 0.5
-        )
+        place = coatt.explain(ad).symbol_boxes[symbol]
+        hits.append(box_iou(torch.tensor(place[None]), torch.tensor([box])).item() > 0.5)
+        centred.append(all(box[axis] <= (place[axis] + place[axis + 2]) / 2 <= box[axis + 2] for axis in (0, 1)))
     assert done.figures["grounding"]["model"]["value"] == pytest.approx(np.mean(hits))
-    assert np.mean(hits) < done.figures["boxes"]["covered"]["value"]
+    assert done.figures["places"]["hits"]["value"] == pytest.approx(np.mean(centred))
 
 
-def test_an_ad_whose_statements_taught_symbols_is_not_judged_on_them(feats):
+def test_an_ad_whose_statements_taught_a_version_1_model_is_not_judged_on_its_symbols(feats, monkeypatch):
     store = Store(feats)
     model = fit(Folds(store), 0, TrainSettings(epochs=1).complete(), SentenceEmbedder(store.networks))
-    results = SymbolResults(store)
-    results.add(replace(model, experience=structs.replace(model.experience, text_only_ads=store.ids[:1])), np.arange(3))
-    assert list(results.scores) == store.ids[1:3]
+    experience = structs.replace(model.experience, seen_ads={}, text_only_ads=store.ids[:1])
+    monkeypatch.setattr(evaluation, "open_model", lambda *_: replace(model, experience=experience))
+    assert list(evaluate(feats, model="any").symbol_scores) == store.ids[1:]
+
+
+def test_topics_sentiments_and_opposites_stand_beside_their_controls(feats, sample):
+    shutil.copytree(sample, "labels", ignore=shutil.ignore_patterns("*.jpg", "*.csv"))
+    ids = Store(feats).ids
+    Path("labels/Topics.json").write_text(
+        json.dumps({ad: ["9", "9" if at < 45 else "1", "1"] for at, ad in enumerate(ids)})
+    )
+    Path("labels/Sentiments.json").write_text(json.dumps({ad: [["1", "4"], ["1"], ["12"]] for ad in ids[:20]}))
+    said = (f"{ad},I should {'not ' * (at < 10)}buy number {at} because it is there\n" for at, ad in enumerate(ids))
+    Path("labels/statements.csv").write_text("image,statement\n" + "".join(said))
+    words = ("coatt", "evaluate", "--feats", feats, "--annotations", "labels")
+    figures, codes = answer(*words), answer("coatt", "code", "--feats", feats, "--codebook", "topics")
+    right = [max(codes[ad], key=codes[ad].get) == ("cars" if at < 45 else "restaurant") for at, ad in enumerate(ids)]
+    assert figures["topics"]["top1"]["value"] == pytest.approx(np.mean(right))
+    assert (figures["topics"]["commonest_top1"], figures["sentiments"]["ads"]) == (0.75, 20)
+    assert figures["sentiments"]["commonest_f1"] == 1
+    assert (figures["should"]["model"]["ads"], figures["should_not"]["image encoder alone"]["ads"]) == (50, 10)
+    assert all(part in run(*words).stdout for part in ("should not: model", "predicted, observed", "Places, 60"))
+
+
+def test_reliability_worked_out_on_paper():
+    bands = reliability(np.array([0, 0.2, 0.6, 1]), np.array([0, 1, 1, 1]), (0, 0.5, 0.55, 1))
+    assert bands == [
+        {"up_to": 0.5, "pairs": 2, "predicted": 0.1, "observed": 0.5},
+        {"up_to": 1, "pairs": 2, "predicted": 0.8, "observed": 1},
+    ]
 
 
 def test_public_service_ads_are_those_of_pitts_topics_30_to_38(feats):
