@@ -97,6 +97,9 @@ def at_size(count: int) -> dict[str, str]:
             "`coatt symbols --top 3 --out`": command(
                 "coatt", "symbols", "--feats", feats, "--top", 3, "--out", folder / "out.parquet"
             ),
+            "`coatt code --codebook topics --out`": command(
+                "coatt", "code", "--feats", feats, "--codebook", "topics", "--out", folder / "out.parquet"
+            ),
             "`extract-features`, nothing to do": command(
                 "extract-features", "--images", folder / "ads", "--out", feats, "--preset", "small"
             ),
@@ -117,6 +120,8 @@ def main(ad: Path) -> None:
             "coatt --help": ("coatt", "--help"),
             "extract-features": ("extract-features", "--images", ad, "--out", feats, *small),
             "coatt inspect": ("coatt", "inspect", feats),
+            "coatt describe --feats": ("coatt", "describe", "--feats", feats),
+            "coatt describe AD.jpg": ("coatt", "describe", ad, *small),
             "coatt symbols --feats": ("coatt", "symbols", "--feats", feats),
             "coatt symbols AD.jpg": ("coatt", "symbols", ad, *small),
             "coatt rank AD.jpg": ("coatt", "rank", ad, f"{STATEMENT} {time.time()}", *small),
