@@ -208,6 +208,12 @@ def test_the_stance_follows_the_ad_and_the_deed(coatt):
     ):
         best = coatt.rank([f"I should {deed}", f"I should not {deed}"], ad, top=1)
         assert best.statement.item() == f"I should {wanted}{deed}"
+    attack = poster(
+        "attack.png", "navy", "DON'T VOTE", "Don't vote for Smith.", "He will raise your taxes.", "Election"
+    )
+    assert (
+        "not" in coatt.rank(["I should vote for Smith", "I should not vote for Smith"], attack, top=1).statement.item()
+    )
     against, towards = coatt.describe([warning, selling]).action
     assert against in ("not smoke", "quit smoking") and towards == "drink Coca-Cola"
 

@@ -4,7 +4,7 @@ import functools
 import re
 from typing import NamedTuple
 
-from .statements import action_and_reason, tidy
+from .statements import action_and_reason, tidy, words
 
 _OPENING = re.compile(
     r"(?P<who>(?:i|we|you|people|one|everyone) )?"
@@ -16,6 +16,8 @@ _AGAINST = re.compile(
     r"(?:(?:help )?(?:stop|end|prevent)(?! (?:at|by|in|into|and|for|to|up)\b)|quit|avoid|give up|boycott|oppose|"
     r"refrain from|stay away from|say no to|be against) (?=\w)"
 )
+_COMMAND = re.compile(r"(?:^|(?<=[.!?] ))(?:don'?t|do not|never|stop|quit)\s[^.!?\n]+", re.IGNORECASE | re.MULTILINE)
+_DETERMINERS = frozenset("a an the this these that my your our any".split())
 
 
 class Stance(NamedTuple):
@@ -48,3 +50,14 @@ def opposite(action: str) -> tuple[str, bool] | None:
         return None
     is_denial = stance.subject != text
     return stance.subject if is_denial else text.replace("should", "should not", 1), is_denial
+
+
+def gist(deed: str) -> tuple[str, ...]:
+    """Two deeds with the same gist are taken to be one, as "vote for Smith" and "vote for this candidate" are."""
+    return tuple(word for word in words(deed) if word not in _DETERMINERS)[:2]
+
+
+def forbidden_in(printed: str) -> set[tuple[str, ...]]:
+    """The gists of what an ad tells its reader not to do, in so many words."""
+    sentences = (found[0] for found in _COMMAND.finditer(printed.replace("’", "'")))
+    return {gist(stance.deed) for stance in map(stance_of, sentences) if stance.sign < 0}

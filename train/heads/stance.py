@@ -17,7 +17,7 @@ from torch.nn import functional as F
 
 from ...data.codes.codebooks import TOPICS
 from ...data.codes.coder import sigmoid
-from ...data.labels.negation import Stance
+from ...data.labels.negation import Stance, forbidden_in, gist
 from ...data.shipped.weights import Shipped
 from ...data.store.ads import Ads, Rows
 from ...data.text.spaces import Embedder
@@ -25,6 +25,7 @@ from ...data.text.spaces import Embedder
 # Denials are rare, so one need not be likely to tell for an ad. From this chance on, it beats its opposite.
 _EVEN_AT = 0.065
 _LEAST_CHANCE = 0.002
+_IN_SO_MANY_WORDS = 9.0  # the log odds where the ad prints "Don't" before the very deed
 # Cigarette brands share a topic with the campaigns against them, and are told from those by these prompts.
 _SMOKING = list(TOPICS.prompts).index("smoking_alcohol_abuse")
 _FOR_SMOKING = (
@@ -62,10 +63,14 @@ def deed_evidence(deeds: Sequence[str], embedder: Embedder) -> np.ndarray:
 class Deeds(NamedTuple):
     opposed: Tensor  # FT x S: the chance that an ad of each fit and topic is against each
     signs: Tensor  # S
+    by_gist: dict[tuple[str, ...], list[int]]  # the places of the statements
 
-    def agreement(self, mixtures: Tensor) -> Tensor:
+    def agreement(self, mixtures: Tensor, printed: Sequence[str]) -> Tensor:
         """B x S, from 0 down: the log chance that each ad takes each statement's side, were denials not rare."""
         log_odds = (mixtures @ self.opposed).logit(_LEAST_CHANCE) - math.log(_EVEN_AT / (1 - _EVEN_AT))
+        for row, text in enumerate(printed):
+            for forbidden in forbidden_in(text) & self.by_gist.keys():
+                log_odds[row, self.by_gist[forbidden]] = _IN_SO_MANY_WORDS
         return F.logsigmoid(-self.signs * log_odds) * self.signs.abs()
 
 
@@ -87,4 +92,7 @@ class StanceJudge:
     def deeds(self, stances: Sequence[Stance], device: torch.device) -> Deeds:
         evidence = torch.from_numpy(deed_evidence([stance.deed for stance in stances], self.embedder))
         opposed = ((self.weights @ evidence.T)[:, None] + self.offsets[:, :, None]).sigmoid().flatten(0, 1)
-        return Deeds(opposed.to(device), torch.tensor([stance.sign for stance in stances], device=device))
+        by_gist: dict[tuple[str, ...], list[int]] = {}
+        for at, stance in enumerate(stances):
+            by_gist.setdefault(gist(stance.deed), []).append(at)
+        return Deeds(opposed.to(device), torch.tensor([stance.sign for stance in stances], device=device), by_gist)

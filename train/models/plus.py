@@ -129,7 +129,7 @@ class Plus(Learner):
         said = self._said(tuple(statements))
         cues["wording"] = cues["wording"] - said.handicap
         if ads.stances is not None and said.deeds:
-            cues["stance"] = _STANCE * said.deeds.agreement(ads.stances)
+            cues["stance"] = _STANCE * said.deeds.agreement(ads.stances, ads.printed)
         return {name: cue for name, cue in cues.items() if name not in self.settings.without}
 
     def terms(self, ads: Seen, statements: Sequence[str]) -> Terms:
@@ -181,7 +181,7 @@ class Plus(Learner):
 
     def _search_gain(self, *cues: str) -> float:
         gains = self.gains(self.tensor(self.shipped.fits.usual[None]))
-        return sum(gain.item() for name, gain in gains.items() if name.partition(",")[0] in cues)
+        return sum(gains[name].item() for cue in cues for name in (cue, f"{cue}, reason"))
 
     def printed_words(self, printed: Sequence[str], queries: Sequence[str]) -> Tensor:
         return self._search_gain("printed words") * self.tensor(match_printed(printed, queries, self.background.rarity))

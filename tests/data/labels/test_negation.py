@@ -1,6 +1,6 @@
 import pytest
 
-from coatt.data.labels.negation import opposite, stance_of
+from coatt.data.labels.negation import forbidden_in, gist, opposite, stance_of
 
 
 @pytest.mark.parametrize(
@@ -30,3 +30,10 @@ def test_opposites():
     assert opposite("I should wear fur") == ("i should not wear fur", False)
     assert opposite("I shouldn't wear fur") == ("i should wear fur", True)
     assert opposite("Fur") is None
+
+
+def test_an_ad_may_forbid_a_deed_in_so_many_words():
+    forbidden = forbidden_in(
+        "DON'T VOTE FOR SMITH\nWhy we never sleep\nBe wise. Don’t buy a car yet\nNever stop exploring"
+    )
+    assert forbidden == {gist("vote for this candidate"), gist("buy this car")} and gist("buy a Ford") not in forbidden
