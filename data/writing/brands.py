@@ -84,7 +84,7 @@ def _sightings(lines: Sequence[Line]) -> Iterator[Sighting]:
                 run = words[start:stop]
                 yield Sighting(run, line, sum(map(len, run)) / size, "".join(words[stop : stop + 1]))
         # A logo often has its words one above the other.
-        under = _WORD.findall(below.text) if below else []
+        under = _WORD.findall(_ADDRESS.sub(r"\1", below.text)) if below else []
         if below and words and under and len(words + under) <= _MOST_WORDS and _is_stacked(line, below):
             yield Sighting(words + under, line, 1, "")
 
@@ -137,21 +137,31 @@ def _bare(word: str) -> str:
 
 
 def _could_be_a_name(sightings: Sequence[Sighting]) -> bool:
-    words = [_bare(word) for word in sightings[0].words]
+    words = [part for word in _best_read(sightings).words for part in unglued(_bare(word))]
     ends = {tag(words[0].lower()), tag(words[-1].lower())}
     if ends & _NO_PART_OF_A_NAME or "&" in (words[0], words[-1]) or len(letters("".join(words))) < 3:
         return False
     if letters("".join(words)) in _NO_BRANDS or not all(_LATIN.fullmatch(word) for word in words):
         return False
-    is_marked = any(seen.words[-1] != _bare(seen.words[-1]) or seen.in_address for seen in sightings)
-    if not is_marked and all(map(is_plain_word, map(str.lower, words))):
+    has_sign = any(seen.words[-1].endswith(("®", "™")) for seen in sightings)
+    in_address = any(seen.in_address for seen in sightings)
+    is_plain = all(is_plain_word(word.lower().removesuffix("'s")) for word in words)
+    if is_plain and not has_sign and not (in_address and len(words) > 1):
         return False
-    return is_marked or any(all(word[0].isupper() for word in seen.words) or seen.share == 1 for seen in sightings)
+    return (
+        has_sign
+        or in_address
+        or any(all(word[0].isupper() for word in seen.words) or seen.share == 1 for seen in sightings)
+    )
+
+
+def _best_read(sightings: Sequence[Sighting]) -> Sighting:
+    return max(sightings, key=lambda seen: (len(seen.words), "".join(seen.words).istitle(), seen.line.height))
 
 
 def _spelling(sightings: Sequence[Sighting]) -> str:
     """As a sentence would have it. Mixed case is taken from the print, where that has it."""
-    words = max(sightings, key=lambda seen: (len(seen.words), "".join(seen.words).istitle(), seen.line.height)).words
+    words = _best_read(sightings).words
 
     def written(word: str) -> str:
         is_initials = word.isupper() and len(word) <= 3 and not tag(word.lower())

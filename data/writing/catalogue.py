@@ -41,12 +41,14 @@ def read_catalogue(path: Path) -> Catalogue:
     own: dict[tuple[str, str, tuple[str, ...]], list[str]] = {}
     shared: list[tuple[str, tuple[str, ...]]] = []
     proofs: dict[str, frozenset[str]] = {}
+    first_row: dict[str, str] = {}
     for where, row in _rows(path):
         action, branded = (_phrase(row[column], where, column) for column in ("action", "branded"))
         reasons = [text for part in row["reason"].split("|") if (text := _phrase(part, where, "reason"))]
         topics = _topics(row["topic"], where)
         proofs |= dict.fromkeys(reasons, frozenset(words(row["printed"]))) if row["printed"] else {}
         if action:
+            first_row.setdefault(action, where)
             own.setdefault((action, branded, topics), []).extend(reasons)
         elif branded or not reasons:
             raise CoattError(f"{where} has no action. Write one that names no brand, such as: buy this car.")
@@ -61,9 +63,8 @@ def read_catalogue(path: Path) -> Catalogue:
     for (action, branded, topics), texts in own.items():
         fitting = [text for text, for_topics in shared if not for_topics or not topics or set(topics) & set(for_topics)]
         if not set(texts + fitting) - proofs.keys():
-            raise CoattError(
-                f"{path} has no reason for the action {action!r} that needs no print. Write one beside it."
-            )
+            lacking = "no reason that needs no print" if texts or fitting else "no reason"
+            raise CoattError(f"{first_row[action]}: the action {action!r} has {lacking}. Write one beside it.")
         places = tuple(place[text] for text in dict.fromkeys(texts + fitting))
         actions.append(Action(action, branded, topics, places, len(set(texts))))
     return Catalogue(actions, reasons, proofs)
@@ -86,7 +87,7 @@ def _phrase(cell: str, where: str, column: str) -> str:
     if text and not words(text):
         raise CoattError(f"{where}: the {column} {text!r} has no word in it. Write one, or leave the cell empty.")
     if column == "branded" and text and BRAND not in text:
-        raise CoattError(f"{where}: a branded action needs {BRAND}, as in: buy a {BRAND}.")
+        raise CoattError(f"{where}: a branded action needs {BRAND}, in lower case, as in: buy a {BRAND}.")
     if re.search("[{}]", text.replace(BRAND, "", 1) if column == "branded" else text):
         raise CoattError(f"{where}: {BRAND} is the only blank, and it goes in the column branded.")
     return text

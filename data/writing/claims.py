@@ -79,6 +79,10 @@ _SUBJECT_AND_VERB = frozenset("it's there's that's they're we're you're you'll w
 _SUBJECTS = frozenset("it they we you there this nothing everyone everybody nobody everything".split())
 _UNFINISHED = "dpcm,w"  # no sentence ends in these
 _DEPENDENT = frozenset("if of than that which".split())
+_NO_PREDICATE = frozenset("is was says".split())
+_WAYS_OF_MAKING = frozenset(
+    "made built designed engineered packed filled loaded crafted brewed baked inspired tested".split()
+)
 _AMOUNTS = frozenset("more less free no extra unlimited maximum total".split())
 _COUNTED = frozenset("a an the".split())
 
@@ -94,19 +98,16 @@ def claim_in(sentence: str, brand: str | None = None) -> Claim | None:
     if not words or not _LEAST_WORDS <= len(words) <= _MOST_WORDS or (_OTHER_VOICES | _SMALL_PRINT).intersection(words):
         return None
     shape = "".join(map(_letter, words))
-    if "?" in shape or shape[-1] in _UNFINISHED or len(set(words)) < len(words) - 2:
+    if "?" in shape or shape[-1] in _UNFINISHED or len(set(words)) < len(words) - 2 or words[-1].isdecimal():
         return None
+    if sentence.isupper() and any(word != brand for word, letter in zip(words, shape, strict=True) if letter == "N"):
+        return None  # in capitals, nothing shows where a name such as "Niagara Falls" ends
     text = _as_the_reader(words, shape)
     if _is_clause(words, shape):
         return Claim(text, "clause")
-    if (
-        words[0] not in ("is", "was")
-        and words[0].endswith("s")
-        and can_be_verb(plain_form(words[0]))
-        and _is_predicate(shape)
-    ):
+    if _is_predicate(words, shape):
         return Claim(f"it {text}", "verb")
-    if re.fullmatch(_QUALITY + _TAIL, shape) and words[0] not in ("now", "only", "more"):
+    if _is_quality(words, shape):
         return Claim(f"it is {text}", "adjective")
     if _is_command(words, shape):
         return Claim(f"I can {text}", "command")
@@ -159,10 +160,19 @@ def _letter(word: str) -> str:
     return "," if word == "," else _LETTERS.get(tag(word) or "", "?")
 
 
-def _is_predicate(shape: str) -> bool:
-    """Given that the first word may be a verb in -s. "Prices of cars" has the same first word as "Prices cars"."""
-    certain = shape[0] == "z" or shape[1] in "doj"
+def _is_predicate(words: list[str], shape: str) -> bool:
+    """A word in -s may be a noun, as in "treats for cats", unless an object follows it."""
+    if words[0] in _NO_PREDICATE or not words[0].endswith("s") or not can_be_verb(plain_form(words[0])):
+        return False
+    certain = shape[1] in "do" or (shape[0] == "z" and shape[1] != "p")
     return certain and bool(re.fullmatch(_REST, shape[1:]))
+
+
+def _is_quality(words: list[str], shape: str) -> bool:
+    if words[0] in ("now", "only", "more") or words[1] in ("up", "out", "off", "down"):
+        return False
+    is_adjective = shape[0] != "e" or words[0] in _WAYS_OF_MAKING
+    return is_adjective and shape.count("p") <= 1 and bool(re.fullmatch(_QUALITY + _TAIL, shape))
 
 
 def _is_clause(words: list[str], shape: str) -> bool:
@@ -184,12 +194,14 @@ def _is_clause(words: list[str], shape: str) -> bool:
 
 def _is_complement(shape: str) -> bool:
     """Whether this can be all that follows a clause's first verb. A line that the OCR missed mostly spoils it."""
-    return bool(shape) and bool(re.fullmatch(rf"r*(?:[veg]{{1,2}}r?)?{_REST}", shape))
+    return bool(shape.strip("r")) and bool(re.fullmatch(rf"r*(?:[veg]{{1,2}}r?)?{_REST}", shape))
 
 
 def _is_command(words: list[str], shape: str) -> bool:
-    verb = shape[0] == "v" or shape[1] in "do"
-    return verb and words[0] in _PROMISES and words[1:] != ["it"] and bool(re.fullmatch(_REST, shape[1:]))
+    verb = (shape[0] == "v" or shape[1] in "do") and "you" not in words
+    return (
+        verb and words[0] in _PROMISES and (len(words) > 2 or shape[1] == "1") and bool(re.fullmatch(_REST, shape[1:]))
+    )
 
 
 def _praises(words: list[str]) -> bool:

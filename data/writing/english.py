@@ -59,6 +59,13 @@ def can_be_verb(word: str) -> bool:
     return tag(word) in ("VB", "VBP") or (bool(tag(word)) and any(tag(form) in _VERB_TAGS for form in forms[1:]))
 
 
+def is_disparaging(text: str) -> bool:
+    """Whether it denies something, or has words of blame such as "bitter"."""
+    from textblob.en import polarity
+
+    return bool(re.search(r"\b(not|never)\b|n't", text)) or polarity(text) < 0
+
+
 def plain_form(verb: str) -> str:
     """Of a verb in the third person singular."""
     irregular = {"is": "are", "has": "have", "does": "do", "goes": "go", "was": "were", "doesn't": "don't"}

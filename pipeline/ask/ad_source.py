@@ -83,7 +83,9 @@ class AdSource:
         if os.path.isdir(name):
             raise CoattError(f"{name} is a folder. Name image files, or extract it and give --feats.")
         ids = f", and no such id in {store.name}, whose ids look like {store.ids[0]}" if store else ""
-        hint = "" if is_image_name(name) else " If it is text, give it with --symbol or --statement."
+        hint = (
+            "" if is_image_name(name) else " If it is text, symbols takes it as --symbol, and explain as --statement."
+        )
         raise CoattError(f"Cannot read {name}: there is no such file{ids}.{hint}")
 
     def _extract(self, files: Sequence[str], parts: Sequence[str]) -> list[Record]:

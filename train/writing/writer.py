@@ -18,6 +18,7 @@ from ...data.text.spaces import Embedder, Pair, embed, unit
 from ...data.writing import phrasing
 from ...data.writing.catalogue import Action, Catalogue
 from ...data.writing.claims import FORMS, Claim, claim_in, is_quotable
+from ...data.writing.english import is_disparaging
 from ...data.writing.passages import Line, Passage, headline, passages, printed_lines
 from ..heads.stance import causes
 from ..models.plus import Plus
@@ -28,6 +29,7 @@ _CLOSE = 0.2  # of the best action's chance, from which another may be chosen fo
 _MOST_CLAIMS = 4  # the tallest
 _LEAST_GAIN = 0.015  # by which a claim must be expected to beat the stock reason
 _MAY_WARN = 0.3
+_LEAST_KINSHIP = 0.1
 _MOST_WORDS = 25
 _ANY_TOPIC = 0.1  # the chance that stands in for that of an action's topic, if it has none
 
@@ -54,6 +56,7 @@ class Draft(NamedTuple):
     action: Action
     reason: str  # from the catalogue
     brand: Brand | None
+    is_branded: bool  # whether the action names it
     passages: list[Passage]
     claims: list[tuple[Passage, Claim]]
 
@@ -132,13 +135,13 @@ class Writer:
         found = passages(ad.lines, brand.name if brand else None)
         tallest_first = sorted(found, key=lambda passage: -passage.height)
         claims = [(one, claim) for one in tallest_first if (claim := claim_in(one.text, brand.name if brand else None))]
-        # "I can ..." would turn a warning into a promise, and a claim that repeats the action explains nothing.
-        claims = [
-            (passage, claim)
-            for passage, claim in claims
-            if (claim.form != "command" or ad.warns < _MAY_WARN) and not tidy(claim.reason).endswith(tidy(action.plain))
-        ]
-        return Draft(action, reason, brand, found, claims[:_MOST_CLAIMS])
+        claims = [(passage, claim) for passage, claim in claims if _supports(claim, action, ad.warns)]
+        return Draft(action, reason, brand, self._can_name(brand, action), found, claims[:_MOST_CLAIMS])
+
+    def _can_name(self, brand: Brand | None, action: Action) -> bool:
+        """Better "these clothes" than "Häagen-Dazs clothes"."""
+        kinship = self.brands.kinship(brand, self.pictured_actions[self.catalogue.actions.index(action), None])
+        return not brand or brand.name not in self.brands.place or kinship[0] > _LEAST_KINSHIP
 
     def claim_evidence(self, drafts: Sequence[Draft], readings: Sequence[Reading]) -> Iterator[Evidence]:
         """For each draft's claims. They are embedded together, which is many times faster."""
@@ -147,10 +150,8 @@ class Writer:
         for draft, ad in zip(drafts, readings, strict=True):
             found = []
             for (passage, claim), vector in zip(draft.claims, said, strict=False):
-                nearness, rarities = (
-                    self.reason_vectors.text @ vector,
-                    list(map(self.ranker.background.rarity, words(claim.reason))),
-                )
+                nearness = self.reason_vectors.text @ vector
+                rarities = list(map(self.ranker.background.rarity, words(claim.reason)))
                 found.append(
                     {
                         **{f"a {form}": claim.form == form for form in FORMS},
@@ -178,10 +179,20 @@ class Writer:
         ]
 
 
+def _supports(claim: Claim, action: Action, warns: float) -> bool:
+    if tidy(claim.reason).endswith(tidy(action.plain)):  # it would explain nothing
+        return False
+    if claim.form == "command" and warns > _MAY_WARN:  # "I can ..." would turn a warning into a promise
+        return False
+    is_a_cause = stance_of(f"I should {action.plain}").sign < 0 or set(action.topics) & set(PUBLIC_SERVICE)
+    return bool(is_a_cause) or not is_disparaging(claim.reason)
+
+
 def _finished(draft: Draft, claim_gains: np.ndarray) -> Written:
     """The ad's own claim, if it is likely to beat the stock reason. Else that, with the ad's headline beside it."""
     brand, product = draft.brand or (None, "")
-    action, quoted = phrasing.action_phrase(draft.action, brand, product), headline(draft.passages)
+    action = phrasing.action_phrase(draft.action, brand if draft.is_branded else None, product)
+    quoted = headline(draft.passages)
     reasons = [phrasing.agreeing(draft.reason, draft.action)]
     if quoted and is_quotable(quoted.text, brand):
         reasons.append(f'{reasons[0]} ("{quoted.text.rstrip(".")}")')

@@ -45,7 +45,7 @@ def test_a_list_of_whole_statements_is_a_catalogue(name, header):
     ("text", "message"),
     [
         ("action,reason\n", "0 actions"),
-        ("action,reason\nrest,\n", "no reason for the action 'rest'"),
+        ("action,reason\nrest,\n", "row 2: the action 'rest' has no reason\\."),
         ("action,reason,printed\nrest,it is free,free\n", "needs no print"),
         ("action,reason,topic\nrest,why not,beds\n", "row 2: there is no topic 'beds'"),
         ("action,reason\nbuy {brand},it is good\n", "goes in the column branded"),

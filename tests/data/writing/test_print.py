@@ -44,6 +44,11 @@ def test_a_claim_is_reworded_to_follow_because(printed, reason):
         "Blue door",
         "Special edition",  # it would need an article
         "The idea was to simply skinny jeans could have",  # a line is missing
+        "Treats for cats",
+        "GOT TO STOP.",
+        "LIGHTUP YOUR EYES",
+        "NIAGARA FALLS GOLF CLUB",
+        "Earn 150",
         "Jetzt im neuen Wagen",
         "",
     ],
@@ -70,10 +75,12 @@ def test_lines_of_one_size_make_sentences_and_the_brand_stands_apart():
 def test_a_known_brand_lends_its_spelling_and_any_name_may_be_a_brand():
     names = {
         name.text: name
-        for name in brands.names_in(lines("Coea-Cola", "for the thirsty", "www.zorblat.com", "CHRISTMAS"))
+        for name in brands.names_in(
+            lines("Coea-Cola", "for the thirsty", "www.zorblat.com", "CHRISTMAS", "Time's", "vote.org")
+        )
     }
     assert brands.is_doubtful(names["Coca-Cola"]) and not brands.is_doubtful(names["Zorblat"])
-    assert not names.keys() & {"Ford", "Thirsty", "Christmas"}
+    assert not names.keys() & {"Ford", "Thirsty", "Christmas", "Time's", "Vote"}
     (kia,) = (name for name in brands.names_in(lines("KIA Sportage")) if name.text == "Kia")
     assert (kia.text, brands.product_after(kia), brands.is_doubtful(kia)) == ("Kia", "Sportage", False)
 
