@@ -68,7 +68,7 @@ def test_nothing_of_the_test_ads_is_learned(feats, settings):
         spoilt.annotations.statements[ad] = ["quite other words, quite other"]
         spoilt.annotations.symbol_boxes[ad] = [spoilt.annotations.symbol_boxes[ad][0]._replace(symbols=["art"])]
     read = spoilt.read
-    spoilt.read = lambda name, rows: (read(name, rows).T * np.where(np.isin(rows, test), -3, 1).astype(np.int8)).T
+    spoilt.read = lambda name, rows: (read(name, rows).T * np.where(np.isin(rows, test), 3, 1).astype(np.uint8)).T
     np.testing.assert_equal(learned(spoilt), learned(Store(feats)))
 
 

@@ -1,14 +1,13 @@
 """coatt-plus: co-attention inside the picture space, joined with the printed text.
 
 Regions, symbols and statements already share that space, so the model works with no training.
-Training only adjusts how much each term counts. It learns nothing about subjects, so labels that
+Training only adjusts how much each cue counts. It learns nothing about subjects, so labels that
 are all of one subject cannot turn it against that subject, or towards it.
 
 B ads, R regions, S statements, D values in the picture space.
 """
 
 import functools
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,7 +27,7 @@ from ..heads.stance import Deeds, StanceJudge
 from ..settings import PlusSettings
 from .background import Background, is_empty
 from .losses import listwise_loss
-from .printed_words import match_printed
+from .printed_words import WordMatcher, match_printed
 from .ranker import AdView, Learner
 from .shared_space import Attended, co_attend
 
@@ -61,6 +60,8 @@ class Read(NamedTuple):
 
     texts: list[str]
     vectors: Pair[Tensor]
+    match_words: WordMatcher
+    log_length: Tensor
     mean: Tensor  # of its cosines with ads at large, less the usual
     spread: Tensor  # likewise
 
@@ -88,7 +89,9 @@ class Plus(Learner):
         self.background = Background(shipped, embedder)
         self.judge = StanceJudge(shipped, embedder) if shipped.arrays("stance") else None
         self.start = shipped.numbers("gains")
-        self.log_gains = nn.Parameter(torch.zeros(len(self.start)))  # training learns a multiple of each
+        # Training learns a multiple for each cue. Left to each term, it would neglect the reason.
+        cues, self._cue_of_term = np.unique([name.partition(",")[0] for name in self.start], return_inverse=True)
+        self.log_gains = nn.Parameter(torch.zeros(len(cues)))
         self._said = functools.lru_cache(maxsize=4)(self._read_statements)  # a bank meets batch after batch of ads
 
     @classmethod
@@ -97,7 +100,8 @@ class Plus(Learner):
 
     def gains(self, shares: Tensor) -> dict[str, Tensor]:
         """B x 1 each."""
-        gains = shares @ self.tensor(np.stack(list(self.start.values()), axis=1)) * self.log_gains.exp()
+        gains = shares @ self.tensor(np.stack(list(self.start.values()), axis=1))
+        gains = gains * self.log_gains.exp()[self._cue_of_term.tolist()]
         return dict(zip(self.start, gains.split(1, dim=1), strict=True))
 
     def see(self, ads: Ads, rows: Rows) -> Seen:
@@ -151,9 +155,9 @@ class Plus(Learner):
             "whole ad": ads.whole.picture @ read.vectors.picture.T,
             "regions": ads.attended.regions @ read.vectors.picture.T,
             "printed meaning": ads.whole.text @ read.vectors.text.T,
-            "printed words": self.tensor(match_printed(ads.printed, read.texts, self.background.rarity)),
+            "printed words": self.tensor(read.match_words(ads.printed)),
             # Long statements match more by chance, as do those that fit many ads, or some ads very well.
-            "wording, length": read.mean.new_tensor([math.log(len(set(words(text))) or 1) for text in read.texts]),
+            "wording, length": read.log_length,
             "wording, mean": read.mean,
             "wording, spread": read.spread,
         }
@@ -177,7 +181,9 @@ class Plus(Learner):
 
     def _read(self, texts: list[str]) -> Read:
         vectors = embed(self.embedder, texts).map(self.tensor)
-        return Read(texts, vectors, *self.background.mean_and_spread(vectors.picture))
+        log_length = self.tensor(np.log([len(set(words(text))) or 1 for text in texts]))
+        matcher = WordMatcher(texts, self.background.rarity)
+        return Read(texts, vectors, matcher, log_length, *self.background.mean_and_spread(vectors.picture))
 
     def _search_gain(self, *cues: str) -> float:
         gains = self.gains(self.tensor(self.shipped.fits.usual[None]))
