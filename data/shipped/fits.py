@@ -9,7 +9,8 @@ N ads, F fits.
 import re
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -34,6 +35,10 @@ class Fits:
     left_out_by: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int8))  # for each of those, a fit
     id_numbers: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint32))  # of ads seen without a picture
 
+    @cached_property
+    def _known_ids(self) -> set[int]:
+        return set(self.id_numbers.tolist())
+
     def by_picture(self, ads: Ads, rows: Rows) -> np.ndarray:
         """For each ad, the fit that left out its picture; UNSEEN if no fit saw it."""
         if not len(self.look_hashes):
@@ -43,11 +48,9 @@ class Fits:
 
     def _blind_fits(self, ads: Ads, rows: Rows) -> np.ndarray:
         fits = self.by_picture(ads, rows)
-        named = {at: found[1] for at, row in enumerate(rows) if (found := _PITT_ID.search(ads.ids[row]))}
-        seen = np.isin(np.array(list(map(id_number, named.values())), np.uint32), self.id_numbers)
-        for (at, name), was_seen in zip(named.items(), seen, strict=True):
-            if was_seen and fits[at] == UNSEEN:
-                fits[at] = fold_of_id(name)
+        for at in np.flatnonzero(fits == UNSEEN).tolist():
+            if (named := _PITT_ID.search(ads.ids[rows[at]])) and id_number(named[1]) in self._known_ids:
+                fits[at] = fold_of_id(named[1])
         return fits
 
     def shares(self, ads: Ads, rows: Rows) -> np.ndarray:
@@ -66,7 +69,7 @@ class Fits:
         return self.only(fits.pop()) if len(fits) == 1 else self
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return dict(vars(self))
+        return {entry.name: getattr(self, entry.name) for entry in fields(self)}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Fits":

@@ -6,7 +6,7 @@ a safetensors file of arrays, which hold only for the encoders that the JSON fil
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +24,7 @@ FOLDER = Path(__file__).parent
 class Shipped:
     fits: Fits
     values: Mapping[str, np.ndarray]  # by "section.numbers.name" and "section.arrays.name"
+    _arrays: dict[str, dict[str, np.ndarray]] = field(default_factory=dict, init=False)  # in full precision, once read
 
     def numbers(self, section: str) -> dict[str, np.ndarray]:
         """One for each fit, by name."""
@@ -31,8 +32,12 @@ class Shipped:
 
     def arrays(self, section: str) -> dict[str, np.ndarray]:
         """Empty where they belong to other encoders."""
-        found = without_prefix(f"{section}.arrays", self.values).items()
-        return {name: array.astype(np.float32) if array.dtype.kind == "f" else array for name, array in found}
+        if section not in self._arrays:
+            found = without_prefix(f"{section}.arrays", self.values).items()
+            self._arrays[section] = {
+                name: array.astype(np.float32) if array.dtype.kind == "f" else array for name, array in found
+            }
+        return self._arrays[section]
 
     def only(self, *sections: str) -> "Shipped":
         kept = {name: value for name, value in self.values.items() if name.partition(".")[0] in sections}

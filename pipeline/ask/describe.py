@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from ...data.codes.codebooks import SENTIMENTS, TOPICS
@@ -38,13 +39,16 @@ class Describer:
         self.catalogue, self._writer = catalogue, Writer(catalogue, shipped, embedder)
         self._topics, self._sentiments = (book.coder(shipped, embedder) for book in (TOPICS, SENTIMENTS))
         self._like_an_ad = shipped.arrays("plain").get("ad")
+        self._numpys_threads = ThreadpoolController().select(internal_api="openblas")
 
     def frames(self, chosen: Chosen, symbols: Coder) -> Iterator[pd.DataFrame]:
         """A few hundred ads at a time. There is always one frame."""
         with tqdm(desc="Describing", total=len(chosen.rows), unit=" ads", delay=2, mininterval=1, leave=False) as bar:
             for start in range(0, len(chosen.rows) or 1, _ADS_AT_ONCE):
                 rows = chosen.rows[start : start + _ADS_AT_ONCE]
-                yield pd.DataFrame(self._describe(chosen.ads, rows, symbols), columns=Description._fields, dtype=object)
+                with self._numpys_threads.limit(limits=1):  # while they wait for work, they would stall torch's
+                    described = self._describe(chosen.ads, rows, symbols)
+                yield pd.DataFrame(described, columns=Description._fields, dtype=object)
                 bar.update(len(rows))
 
     def _describe(self, ads: Ads, rows: np.ndarray, symbols: Coder) -> list[Description]:
