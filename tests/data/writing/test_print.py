@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from coatt.data.writing import brands
 from coatt.data.writing.claims import claim_in, is_quotable
@@ -89,3 +91,27 @@ def test_articles_follow_the_sound():
     assert [with_article(name).split()[0] for name in ("Audi", "HP", "UPS", "Ford", "Uniqlo", "iPhone", "BMW")] == (
         "an an a a a an a".split()
     )
+
+
+PIECES = st.sampled_from(
+    [*"you are it is the not Ford TOTHE s & - ' . , ! ® 5% é 北 www.zorb.com don't free made".split(), " ", " "]
+)
+
+
+@settings(max_examples=400)
+@given(st.lists(st.lists(PIECES, min_size=1, max_size=8).map(" ".join), max_size=4))
+def test_any_print_is_read_without_an_error_and_no_name_is_invented(texts):
+    boxes = np.array([line.box for line in lines(*texts)])
+    found = printed_lines("\n".join(texts), boxes)
+    names = brands.names_in(found)
+    assert not names or len(brands.evidence(names, found)) == len(names)
+    assert all(
+        brands.is_doubtful(name)
+        or brands.letters(name.text) in brands.letters("".join(texts).replace("www.", "").replace(".com", ""))
+        for name in names
+    )
+    for brand in (None, *(name.text for name in names)):
+        sentences = passages(found, brand)
+        assert headline(sentences) in (None, *sentences)
+        assert all(claim.reason.strip() for one in sentences if (claim := claim_in(one.text, brand)))
+        assert all(one.text for one in sentences if is_quotable(one.text, brand))
