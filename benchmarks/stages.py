@@ -43,7 +43,11 @@ def main(ads: Path) -> None:
     )
     stages: dict[str, tuple[Any, str, Callable[[Any, Any], object]]] = {
         "DETR ResNet-50, an ad": (Detr, "detector", lambda run, image: run([image])),
-        "SigLIP 2 and its 70 regions, an ad": (ImageTower, "encoder", lambda run, image: run([image], WINDOWS[None])),
+        "SigLIP 2 with its regions and cells, an ad": (
+            ImageTower,
+            "encoder",
+            lambda run, image: run([image], WINDOWS[None]),
+        ),
         "SigLIP 2, 16 statements": (TextTower, "encoder", lambda run, _: run(["i should buy this"] * 16)),
     }
     for title, (kind, part, call) in stages.items():
