@@ -21,7 +21,7 @@ from .english import is_name, is_plain_word, tag, unglued
 from .passages import Line
 
 _MOST_WORDS = 3
-_LEAST_LIKENESS = 72  # of 100, between a misread name and a known one
+_LEAST_LIKENESS = 75  # of 100, between a misread name and a known one
 _WORD = re.compile(r"[^\W_]+(?:['&-][^\W_]+)*[®™©°]?|&")
 _ADDRESS = re.compile(r"(?:www\.?)?([a-z0-9-]{2,}) ?\.(?:com|org|net|co|ca|gov|edu)", re.IGNORECASE)
 _LATIN = re.compile(r"[A-Za-zÀ-ž&][A-Za-zÀ-ž0-9'&-]*")

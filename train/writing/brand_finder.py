@@ -18,6 +18,7 @@ SECTION = "brands"
 _LEAST_CHANCE = 0.45
 # In deviations among the known brands. A known brand that was misread, or is a plain word, needs the picture's word.
 _LEAST_LIKENESS = 2.5
+_LEAST_LIKENESS_IF_MISREAD = 4.0  # the encoder reads too, so any "Fenix" looks a little like Fendi
 
 
 class Brand(NamedTuple):
@@ -48,9 +49,11 @@ class BrandFinder:
         def looks(name: Name) -> float:
             return likeness[self.place[name.text]] if name.is_known else 0
 
-        names = [
-            name for name in brands.names_in(lines) if not brands.is_doubtful(name) or looks(name) > _LEAST_LIKENESS
-        ]
+        def is_shown(name: Name) -> bool:
+            least = _LEAST_LIKENESS_IF_MISREAD if name.likeness < 1 else _LEAST_LIKENESS
+            return not brands.is_doubtful(name) or looks(name) > least
+
+        names = list(filter(is_shown, brands.names_in(lines)))
         if not names:
             return [], {}
         own, seen = np.array([not name.is_known for name in names]), np.array(list(map(looks, names)))
