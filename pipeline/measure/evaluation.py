@@ -21,7 +21,7 @@ from ...train.settings import TrainSettings, option_name
 from ..arguments import as_flag, optional_count, optional_path, public, require_kind
 from ..opening import open_model, open_store
 from .codes import AllCodeFigures, CodeResults
-from .held_out import HeldOut, held_out
+from .held_out import HeldOut, held_out, require_enough_ads
 from .lists import ListSource
 from .places import BoxAndPlaceFigures, PlaceResults
 from .ranks import BLIND, ENCODER, MODEL, RankResults, figures_by_kind
@@ -100,8 +100,7 @@ def evaluate(
 
 def _too_few(ads: Folds, settings: TrainSettings, only_with_symbols: bool, folds: int) -> TooFewAds | None:
     try:
-        for fold in range(folds):
-            ads.restricted(only_with_symbols, settings.symbol_source).statement_split(fold, settings.complete())
+        require_enough_ads(ads.restricted(only_with_symbols, settings.symbol_source), settings.complete(), range(folds))
     except TooFewAds as error:
         return error
     return None

@@ -22,6 +22,11 @@ class HeldOut(NamedTuple):
     rows: np.ndarray  # with or without annotations
 
 
+def require_enough_ads(folds: Folds, settings: ModelSettings, which: Iterable[int]) -> None:
+    for fold in which:
+        folds.statement_split(fold, settings)
+
+
 def held_out(
     folds: Folds,
     settings: ModelSettings,
@@ -30,8 +35,7 @@ def held_out(
     resume: Path | None = None,
 ) -> Iterator[HeldOut]:
     which = list(which)
-    for fold in which:
-        folds.statement_split(fold, settings)  # if a later fold has too few ads, say so before any is trained
+    require_enough_ads(folds, settings, which)  # if a later fold has too few, say so before any is trained
     for fold in which:
         log.info("%s, fold %d of %d", settings.title, fold + 1, FOLDS)
         yield HeldOut(fit(folds, fold, settings, embedder, resume), folds.split(fold).test)
