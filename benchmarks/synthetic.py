@@ -10,6 +10,7 @@ from coatt.data.codes.symbols import DEFAULT_SYMBOLS
 from coatt.data.files import checksum
 from coatt.data.labels.annotations import Annotations
 from coatt.data.labels.history import LabelHistory
+from coatt.data.pictures.thumbnails import SIDE
 from coatt.data.store.index import Listing, TextSide, write_index
 from coatt.data.store.inventory import Inventory
 from coatt.data.store.networks import Detector, Network, Networks, Ocr, TextEncoder
@@ -37,6 +38,7 @@ def record(rng: np.random.Generator, **arrays: np.ndarray) -> Record:
         "printed_boxes": np.full((MAX_LINES, 4), np.nan, np.float32),
         "boxes": np.tile(np.array([0, 0, 1, 1], np.float32), (BOXES, 1)),
         "picture_sizes": np.ones(2, np.int32),
+        "thumbnails": rng.integers(0, 256, (SIDE, SIDE), np.uint8),
         "box_sources": np.zeros(BOXES, np.uint8),
         "box_confidences": np.zeros(BOXES, np.float16),
         "cell_embeddings": np.zeros((CELLS_A_SIDE**2, 1), np.float16),

@@ -13,6 +13,7 @@ from ..data.errors import CoattError
 from ..data.labels.statements import tidy
 from ..data.pictures.decoding import full_size
 from ..data.pictures.lookalikes import look_hash
+from ..data.pictures.thumbnails import thumbnail
 from ..data.store import parts
 from ..data.store.networks import Networks
 from ..data.store.parts import MAX_LINES, Record
@@ -49,6 +50,10 @@ def _hash_looks(_: Setting) -> Produce:
 
 def _measure(_: Setting) -> Produce:
     return lambda images, _: [{"picture_sizes": np.array(full_size(image), np.int32)} for image in images]
+
+
+def _shrink(_: Setting) -> Produce:
+    return lambda images, _: [{"thumbnails": thumbnail(image)} for image in images]
 
 
 def _read_print(setting: Setting) -> Produce:
@@ -144,6 +149,7 @@ def _half(values: "Tensor") -> np.ndarray:
 PRODUCERS = [  # each after those whose parts it reads
     Producer((parts.LOOK_HASHES.name,), _hash_looks, 0.003, on_device=False),
     Producer((parts.PICTURE_SIZE.name,), _measure, 0, on_device=False),
+    Producer((parts.THUMBNAIL.name,), _shrink, 0.002, on_device=False),
     Producer((parts.PRINTED_TEXT.name,), _read_print, 0.14, on_device=False),
     Producer((parts.PRINTED_EMBEDDING.name,), _embed_print, 0.005),
     Producer((parts.REGIONS.name, parts.GRID.name), _find_regions, 0.12),

@@ -26,7 +26,7 @@ HEADER_BYTES = 512
 MARK = b"coatt store "
 SETTINGS_FILE = "store-settings.json"  # among the shards
 _TEXT = h5py.string_dtype()
-_INDEX_BYTES_PER_AD = 4096
+_INDEX_BYTES_PER_AD = 5120
 _SCORED_AT_ONCE = 8192
 
 

@@ -33,6 +33,7 @@ class Part(NamedTuple):
 
 LOOK_HASHES = Part("look hashes", 1, ("look_hashes",), 32, in_index=("look_hashes",))
 PICTURE_SIZE = Part("picture size", 1, ("picture_sizes",), 16, in_index=("picture_sizes",))
+THUMBNAIL = Part("thumbnail", 1, ("thumbnails",), 2_100, in_index=("thumbnails",))
 PRINTED_TEXT = Part("printed text", 1, ("printed_text", "printed_boxes"), 3_000, "ocr", in_index=("printed_text",))
 PRINTED_EMBEDDING = Part(
     "printed embedding", 1, ("printed_embedding",), 1_600, "text_encoder", ("printed text",), ("printed_embedding",)
@@ -48,6 +49,7 @@ PARTS = {
     for part in (
         LOOK_HASHES,
         PICTURE_SIZE,
+        THUMBNAIL,
         PRINTED_TEXT,
         PRINTED_EMBEDDING,
         REGIONS,
