@@ -6,7 +6,8 @@ import numpy as np
 
 from ..data.errors import CoattError
 from ..data.labels.splits import Split, buckets, split
-from ..data.pictures.lookalikes import first_lookalikes
+from ..data.pictures.copies import first_copies
+from ..data.pictures.lookalikes import first_lookalikes, firsts_of, merged
 from ..data.store.reader import Store
 from .settings import ModelSettings
 
@@ -18,12 +19,20 @@ class TooFewAds(CoattError):
     pass
 
 
+def _first_alike(store: Store) -> np.ndarray:
+    """For each ad, the first row among its lookalikes. Labelled ads count their crops and variants too."""
+    first, annotated = first_lookalikes(store.whole("look_hashes")), store.annotations.annotated()
+    if not len(rows := np.flatnonzero([ad in annotated for ad in store.ids])):
+        return first
+    return firsts_of(merged(first, rows, rows[first_copies(store, rows)]))
+
+
 class Folds:
     """A store's ads, each in one of ADVISE's ten buckets. The masks have one value for each ad."""
 
     def __init__(self, store: Store) -> None:
         self.store, notes = store, store.annotations
-        self.first_lookalike = first_lookalikes(store.whole("look_hashes"))
+        self.first_lookalike = _first_alike(store)
         self.buckets = buckets(store.ids, self.first_lookalike)
         self.has_statements = np.array([ad in notes.statements for ad in store.ids])
         self.has_symbol_label = np.array([bool(notes.symbol_boxes.get(ad)) for ad in store.ids])  # in any words

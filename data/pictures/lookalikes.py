@@ -36,8 +36,12 @@ def first_lookalikes(hashes: np.ndarray) -> np.ndarray:
             left, right = left[apart], right[apart]
             alike = np.bitwise_count(bits[left] ^ bits[right]).sum(1) <= _MAX_DISTANCE
             if alike.any():
-                group = _merged(group, left[alike], right[alike])
-    group = group[position]
+                group = merged(group, left[alike], right[alike])
+    return firsts_of(group[position])
+
+
+def firsts_of(group: np.ndarray) -> np.ndarray:
+    """For each position, the first one in its group."""
     _, first, number = np.unique(group, return_index=True, return_inverse=True)
     return first[number]
 
@@ -72,7 +76,8 @@ def _neighbours(band: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         yield order[places], order[places + gap]
 
 
-def _merged(group: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+def merged(group: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Each position's group, once those of the pairs of positions are joined."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 

@@ -1,0 +1,68 @@
+"""How the print of two similar ads differs, allowing for what a crop cuts off and for what the OCR misreads."""
+
+import functools
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from rapidfuzz import fuzz
+
+from ..labels.statements import tidy
+
+_LETTERS = re.compile(r"[^\W\d_]+")
+_PRICE = re.compile(r"[$€£¥₹] ?\d[\d.,]*|\d[\d.,]* ?[%$€£¥₹元円]|\d+[.,]\d\d\b")
+_ENOUGH_TO_TELL, _LEAST_SHARED = 25, 0.15  # letter triples, and the share of them that both print
+_SAME_WORD_FROM = 65  # of 100
+_LEAST_LETTERS, _LEAST_WORD = 4, 3
+_MISREAD = 0.08  # of the letters
+_MOST_WORDS = 40  # past these it is small print, which is misread too often to count
+
+
+class Change(Enum):
+    NONE = auto()
+    ADDED = auto()  # one prints all the words of the other, and more; or other numbers
+    PRICE = auto()  # the same, but for a price
+    WORDS = auto()  # each has words that the other lacks
+    ALL = auto()
+
+
+class _Print(NamedTuple):
+    words: list[str]
+    letters: str
+    triples: frozenset[str]
+    prices: frozenset[str]
+    digits: frozenset[str]
+
+
+@functools.lru_cache(maxsize=1024)
+def _read(printed: str) -> _Print:
+    words = _LETTERS.findall(text := tidy(printed))
+    letters = "".join(words)
+    triples = frozenset(letters[at : at + 3] for at in range(len(letters) - 2))
+    prices = frozenset(re.sub(r"\D", "", price) for price in _PRICE.findall(text))
+    return _Print(words, letters, triples, prices, frozenset(re.findall(r"\d\d+", text)))
+
+
+def print_change(first: str, second: str) -> Change:
+    one, other = _read(first), _read(second)
+    fewer = min(len(one.triples), len(other.triples))
+    if fewer >= _ENOUGH_TO_TELL and len(one.triples & other.triples) < _LEAST_SHARED * fewer:
+        return Change.ALL
+    if one.prices < other.prices or other.prices < one.prices:  # a tag hides and garbles the words under it
+        return Change.PRICE
+    less, more = sorted((_own_letters(one, other), _own_letters(other, one)))
+    if less >= max(_LEAST_LETTERS, _MISREAD * fewer):
+        return Change.WORDS
+    if one.prices != other.prices:
+        return Change.PRICE
+    return Change.ADDED if not less and (more >= _LEAST_LETTERS or one.digits != other.digits) else Change.NONE
+
+
+def printed_prices(printed: str) -> frozenset[str]:
+    return _read(printed).prices
+
+
+def _own_letters(one: _Print, other: _Print) -> int:
+    """In the words of `one` that `other` has nothing like."""
+    words = (word for word in one.words[:_MOST_WORDS] if len(word) >= _LEAST_WORD and word not in other.letters)
+    return sum(len(word) for word in words if not fuzz.partial_ratio(word, other.letters, score_cutoff=_SAME_WORD_FROM))
