@@ -7,16 +7,21 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .errors import CoattError
 from .text_files import read_text, require_within_limit
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 HEADER_WITHIN = 30  # rows, to allow for a title and notes
 OTHER_WORKBOOKS = {".xls", ".xlsb", ".xlsm", ".ods", ".numbers"}
 _DELIMITERS = ",;\t|"
 _TOP_BYTES = 2**18
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 Line = tuple[int, list[str]]  # a row's number, and its cells
 
@@ -25,6 +30,22 @@ class Sheet(NamedTuple):
     name: str  # empty for delimited text
     lines: list[Line]  # those that are not empty
     hidden: bool = False
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A table that is in memory already."""
+
+    name: str  # for messages
+    table: "pd.DataFrame"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def sheet(self) -> Sheet:
+        table = self.table.reset_index(drop=not any(self.table.index.names) or self.table.index.name in self.table)
+        cells = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+        return Sheet("", _filled(enumerate([list(table.columns), *cells])))
 
 
 def cell_text(value: object) -> str:
@@ -39,6 +60,8 @@ def read_sheets(path: Path, is_header: Callable[[Sequence[str]], bool], top_only
         raise CoattError(f"{path} is in a format that coatt does not read. Save it as .xlsx or .csv.")
     if path.suffix.lower() == ".xlsx":
         return _workbook(path, HEADER_WITHIN if top_only else None)
+    if path.suffix.lower() == ".parquet":
+        return [_parquet(path)]
     top = top_lines(path)
     # The right delimiter is that which makes a header appear, and the widest one.
     split = {mark: [[cell.strip(' "\r') for cell in line.split(mark)] for line in top] for mark in _DELIMITERS}
@@ -66,6 +89,17 @@ def _filled(rows: Iterable[tuple[int, Sequence[object]]]) -> list[Line]:
     return [(number, cells) for number, cells in lines if any(cells)]
 
 
+def _parquet(path: Path) -> Sheet:
+    import pandas as pd
+    import pyarrow
+
+    require_within_limit(path, path.stat().st_size)
+    try:
+        return Frame(str(path), pd.read_parquet(path)).sheet()
+    except pyarrow.ArrowException as error:
+        raise CoattError(f"{path} is not a readable Parquet file: {error}") from None
+
+
 def _workbook(path: Path, most_rows: int | None) -> list[Sheet]:
     """Read as a stream, so that a stray cell in a far corner costs no memory."""
     import openpyxl
@@ -86,3 +120,13 @@ def _workbook(path: Path, most_rows: int | None) -> list[Sheet]:
         raise
     except Exception as error:  # zipfile's, the XML parser's and openpyxl's own
         raise CoattError(f"{path} is not a readable xlsx workbook: {error}.") from None
+
+
+def as_text_cell(text: str) -> str:
+    """Spreadsheets run a cell that looks like a formula, unless an apostrophe comes first."""
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r")) else text
+
+
+def from_text_cell(cell: str) -> str:
+    """The inverse, for tables of ours that come back filled in."""
+    return cell[1:] if as_text_cell(cell[1:]) == cell else cell
