@@ -12,7 +12,7 @@ from coatt.data.labels.statements import words
 from coatt.data.named_arrays import with_prefix
 from coatt.data.shipped.fits import Fits, id_number
 from coatt.data.store.ads import embeddings
-from coatt.data.text.spaces import unit
+from coatt.data.text.spaces import embed, unit
 from coatt.train.heads.stance import tobacco_direction
 from coatt.train.models.background import VAGUE
 
@@ -65,3 +65,9 @@ def word_counts(shop: Workshop) -> None:
     }
     about = "In how many ads' statements each common word occurs, among the ads with no image."
     shop.write("words", about, arrays=arrays, encoders=["text_encoder"])
+
+
+def search(shop: Workshop) -> None:
+    said = [shop.notes.statements[ad][0] for ad in shop.without_image if ad in shop.notes.statements]
+    mean = in_float32(embed(shop.embedder, said)).map(lambda rows: rows.mean(0))
+    shop.write("search", "The mean statement about ads whose pictures no weight has seen.", arrays=mean._asdict())

@@ -9,12 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from coatt.data.codes import own_codes as own
 from coatt.data.codes.codebooks import SENTIMENTS, SYMBOLS, TOPICS, Codebook
 from coatt.data.codes.coder import Coder, Weights, in_float32
 from coatt.data.codes.votes import Coded, sentiment_votes, symbol_marks, topic_votes
 from coatt.data.store.ads import embeddings
-from coatt.data.text.spaces import Pair, Vectors, embed, unit
-from coatt.train.heads.coder_fitting import fit_coder, linear_term, ridge, weigh
+from coatt.data.text.spaces import Pair, Vectors, embed, products, unit
+from coatt.train.heads.coder_fitting import centring_hint, fit_coder, linear_term, ridge, weigh
 
 from .sections import Fifths, Workshop
 
@@ -51,11 +52,21 @@ def hints(shop: Workshop, coder: Coder, fifths: Fifths, labels: Labels) -> list[
         nothing._replace(text=_PRINT_SCALE * coder.directions.text),
         nothing._replace(picture=_COMPANY_SCALE * together @ coder.directions.picture),
     )
-    constant = (np.log((coded.sum(0) + 1) / (len(coded) + 1)), coder.deviations(ads).mean(0))
+    how_common = np.log((coded.sum(0) + 1) / (len(coded) + 1))
     return [
         *(linear_term(rows, centre) for rows in linear),
-        *(Weights.of(coder.directions, offsets=values - values.mean()) for values in constant),
+        Weights.of(coder.directions, offsets=how_common - how_common.mean()),
+        centring_hint(coder, ads),
     ]
+
+
+def slope_and_offset(shop: Workshop, coder: Coder, rows: np.ndarray, labels: Labels) -> tuple[float, float]:
+    """Those that serve all its codes best."""
+    marks = labels(shop.ids(rows)).marks
+    deviations = coder.deviations(in_float32(embeddings(shop.store, rows)))
+    known = np.broadcast_to(marks.any(1, keepdims=True), marks.shape)
+    gains, offsets = weigh(coder, deviations[..., None], marks, np.ones(1), known, own_offsets=False)
+    return gains[0, 0], offsets[0]
 
 
 def fit_codebook(shop: Workshop, book: Codebook, start: Coder, labels: Labels) -> None:
@@ -63,9 +74,7 @@ def fit_codebook(shop: Workshop, book: Codebook, start: Coder, labels: Labels) -
     for fifths in shop.fits():
         rows = fifths.rows[labels(shop.ids(fifths.rows)).shares.any(1)]
         coded = labels(shop.ids(rows))
-        marked = coded.marks.any(1)
-        deviations = start.deviations(in_float32(embeddings(shop.store, rows[marked])))
-        (slope,), (offset, *_) = weigh(start, deviations[..., None], coded.marks[marked], np.ones(1), by_code=False)
+        slope, offset = slope_and_offset(shop, start, rows, labels)
         numbers.append({"slope": slope, "offset": offset})
         plain = replace(start, weights=Weights.of(start.directions, slope, offset))
         fitted.append(fit_coder(plain, shop.store, rows, coded, hints(shop, start, fifths, labels)).weights)
@@ -88,3 +97,26 @@ def topics(shop: Workshop) -> None:
 def sentiments(shop: Workshop) -> None:
     start = SENTIMENTS.zero_shot_coder(shop.embedder)
     fit_codebook(shop, SENTIMENTS, start, lambda ads: sentiment_votes(shop.notes, ads))
+
+
+def own_codes(shop: Workshop) -> None:
+    """Our three codebooks stand in for a user's."""
+    reference = own.reference_means(shop.embedder)
+    coders = {name: own.zero_shot_coder(codes, reference, shop.embedder) for name, codes in own.REFERENCE.items()}
+    ads = in_float32(embeddings(shop.store, range(len(shop.store))))
+    spread = products(ads, coders["topics"].reference).std(1).mean()
+    coders = {name: replace(coder, spread=spread) for name, coder in coders.items()}
+    labels: dict[str, Labels] = {
+        "topics": lambda ads: topic_votes(shop.notes, ads),
+        "sentiments": lambda ads: sentiment_votes(shop.notes, ads),
+        "symbols": lambda ads: symbol_marks(shop.notes, ads, list(SYMBOLS.prompts)),
+    }
+    numbers = []
+    for fifths in shop.fits():
+        slope, offset = np.mean([slope_and_offset(shop, coders[name], fifths.rows, labels[name]) for name in labels], 0)
+        of_a_choice, _ = slope_and_offset(
+            shop, replace(coders["topics"], one_choice=True), fifths.rows, labels["topics"]
+        )
+        numbers.append({"slope": slope, "offset": offset, "slope, one choice": of_a_choice, "offset, one choice": 0})
+    about = "The codes that a user's own are measured against, and the calibration of those."
+    shop.write(own.SECTION, about, numbers, reference._asdict() | {"spread": np.array([spread])})

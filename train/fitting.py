@@ -11,7 +11,7 @@ from ..data.codes.codebooks import SYMBOLS, calibrated, symbol_coder
 from ..data.codes.coder import Coder
 from ..data.codes.votes import Coded, symbol_marks
 from ..data.files import checksum, source_checksum
-from ..data.labels.splits import Split
+from ..data.labels.splits import FOLDS, Split
 from ..data.shipped.fits import UNSEEN
 from ..data.shipped.weights import Shipped, shipped_for
 from ..data.store.reader import Store
@@ -80,7 +80,14 @@ def fit(
     elif settings.symbols_from == "classifier":  # as in the paper, it learns from the training ads alone
         start, marks = calibrated(store.coder, shipped), _marks(store, coded)
         ranker = new_ranker(settings, store, split, fit_coder(start, store, coded, marks), shipped, embedder)
-        ranker.training_symbol_scores |= out_of_fold_scores(start, store, coded, marks, folds.buckets[coded])
+        unseen = out_of_fold_scores(
+            start,
+            store,
+            coded,
+            folds.buckets[coded] % FOLDS,
+            lambda kept: fit_coder(start, store, coded[kept], marks.take(kept)),
+        )
+        ranker.training_symbol_scores.update(zip(coded.tolist(), unseen, strict=True))
     else:
         ranker = new_ranker(settings, store, split, store.coder, shipped, embedder)
     identifier = run_id(store, settings, split.train.tolist(), split.validation.tolist()) if resume else ""

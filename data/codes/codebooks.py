@@ -25,7 +25,7 @@ class Codebook(NamedTuple):
     def coder(self, shipped: Shipped, embedder: Embedder) -> Coder:
         """With the shipped weights; for other encoders, from the descriptions."""
         if not (arrays := shipped.arrays(self.name)):
-            return calibrated(self.zero_shot_coder(embedder), shipped, self)
+            return calibrated(self.zero_shot_coder(embedder), shipped, self.name)
         coder = Coder.from_arrays(list(self.prompts), arrays, shipped.fits)
         return replace(coder, one_choice=self.one_choice, blank=shipped.arrays("plain")["blank"])
 
@@ -46,10 +46,10 @@ SENTIMENTS = Codebook(
 NAMED = {book.name: book for book in (TOPICS, SENTIMENTS, SYMBOLS)}
 
 
-def calibrated(coder: Coder, shipped: Shipped, like: Codebook = SYMBOLS) -> Coder:
+def calibrated(coder: Coder, shipped: Shipped, section: str = SYMBOLS.name, kind: str = "") -> Coder:
     """For codes that no shipped weight was fitted to: one slope and offset, as found across a whole codebook."""
-    numbers = shipped.numbers(like.name)
-    weights = Weights.of(coder.directions, numbers["slope"][:, None], numbers["offset"][:, None])
+    numbers = shipped.numbers(section)
+    weights = Weights.of(coder.directions, numbers[f"slope{kind}"][:, None], numbers[f"offset{kind}"][:, None])
     blank = shipped.arrays("plain").get("blank", np.zeros_like(coder.directions.picture[0]))
     return replace(coder, weights=weights, fits=shipped.fits, blank=blank)
 

@@ -66,17 +66,28 @@ class Coder:
     fits: Fits = field(default_factory=Fits)
     one_choice: bool = False  # an ad has exactly one of the codes
     blank: np.ndarray | None = None  # D; given it, a blank picture has no code
+    spread: float | None = None  # one deviation for all ads, in place of each ad's own
 
     @classmethod
     def from_prompts(cls, names: Sequence[str], own: Prompts, reference: Prompts, embedder: Embedder) -> "Coder":
-        """Each code is its prompts' mean, less that of the reference codes: uncentred, all point nearly one way."""
-        own_means, reference_means = _means(own, embedder), _means(reference, embedder)
-        centre = reference_means.map(lambda rows: rows.mean(0))
+        return cls.from_means(names, prompt_means(own, embedder), prompt_means(reference, embedder))
 
-        def centred(means: Vectors) -> Vectors:
-            return Pair(unit(means.picture - centre.picture), _TEXT_WEIGHT * unit(means.text - centre.text))
+    @classmethod
+    def from_means(
+        cls,
+        names: Sequence[str],
+        own: Vectors,
+        reference: Vectors,
+        centre: Vectors | None = None,
+        text_weight: float = _TEXT_WEIGHT,
+    ) -> "Coder":
+        """Each code is its prompts' mean less a centre, by default the reference's: uncentred, all point one way."""
 
-        return cls(names, centred(own_means), centred(reference_means))
+        def centred(means: Vectors, around: Vectors) -> Vectors:
+            return Pair(unit(means.picture - around.picture), text_weight * unit(means.text - around.text))
+
+        usual = reference.map(lambda rows: rows.mean(0))
+        return cls(names, centred(own, centre or usual), centred(reference, usual))
 
     @property
     def zero_shot(self) -> "Coder":
@@ -84,7 +95,8 @@ class Coder:
 
     def deviations(self, ads: Vectors) -> np.ndarray:
         usual = products(ads, self.reference)
-        return (products(ads, self.directions) - usual.mean(1)[:, None]) / (usual.std(1)[:, None] + 1e-9)
+        spread = self.spread or usual.std(1)[:, None] + 1e-9
+        return (products(ads, self.directions) - usual.mean(1)[:, None]) / spread
 
     def zero_shot_scores(self, ads: Vectors) -> np.ndarray:
         """N x K, from 0 to 1."""
@@ -144,7 +156,7 @@ def in_float32(vectors: Vectors) -> Vectors:
     return vectors.map(lambda rows: rows.astype(np.float32, copy=False))
 
 
-def _means(prompts: Prompts, embedder: Embedder) -> Vectors:
+def prompt_means(prompts: Prompts, embedder: Embedder) -> Vectors:
     starts = np.cumsum([0, *map(len, prompts[:-1])])
     vectors = embed(embedder, [text for group in prompts for text in group])
     return vectors.map(lambda rows: unit(np.add.reduceat(rows.astype(np.float32), starts)))

@@ -12,9 +12,10 @@ from .codebooks import SENTIMENTS, TOPICS
 class Coded(NamedTuple):
     shares: np.ndarray  # N x K: of the annotators who chose the code
     marks: np.ndarray  # N x K: whether the ad counts as having it
+    known: np.ndarray | None = None  # N x K: what was coded at all; without it, an ad with no mark calibrates nothing
 
     def take(self, rows: np.ndarray) -> "Coded":
-        return Coded(self.shares[rows], self.marks[rows])
+        return Coded(self.shares[rows], self.marks[rows], None if self.known is None else self.known[rows])
 
 
 def symbol_marks(notes: Annotations, ads: Sequence[str], names: Sequence[str]) -> Coded:
