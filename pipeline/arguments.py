@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import ParamSpec, SupportsIndex, TypeVar
 
 from ..data.errors import CoattError
+from ..data.sheets import Frame
+from ..data.tables import Source
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -39,6 +41,30 @@ def as_path(value: object, name: str) -> Path:
 
 def optional_path(value: object, name: str) -> Path | None:
     return None if value is None else as_path(value, name)
+
+
+def as_table(value: object, name: str) -> Source:
+    """The path of a table, or a pandas frame."""
+    import pandas as pd
+
+    if isinstance(value, pd.DataFrame):
+        return Frame(f"the {name} frame", value)
+    if not isinstance(value, str | os.PathLike):
+        raise _wrong(name, "a path or a pandas frame", value)
+    return as_path(value, name)
+
+
+def as_tables(values: object, name: str) -> list[Source]:
+    """None, one, or a list. Each frame gets a name of its own."""
+    if not isinstance(values, list | tuple):
+        return [] if values is None else [as_table(values, name)]
+    return [as_table(value, f"{name}[{at}]") for at, value in enumerate(values)]
+
+
+def optional_text(value: object, name: str) -> str | None:
+    if value is not None and not isinstance(value, str):
+        raise _wrong(name, "text", value)
+    return value
 
 
 def as_list(values: object, name: str) -> list[object]:

@@ -122,7 +122,8 @@ def serve_for_a_moment(words):
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/describe.md", "docs/your-own-ads.md", "docs/reproduce.md", "docs/api.md"]
+    "page",
+    ["README.md", "docs/count.md", "docs/describe.md", "docs/your-own-ads.md", "docs/reproduce.md", "docs/api.md"],
 )
 def test_the_commands_of_the_readme_and_the_guides_run(demo, page):
     """On the demo's ads, whose shards are copied so that nothing is extracted twice."""
@@ -233,3 +234,18 @@ def test_labels_of_one_subject_do_not_turn_a_model_against_it(coatt):
     statements = [f"I should {subject}" for subject in subjects]
     before, after = (asked.rank(statements, eaten, top=1) for asked in (coatt, Coatt(store.path, "model")))
     assert (after.statement == statements[1]).sum() >= (before.statement == statements[1]).sum() > len(eaten) / 2
+
+
+def test_search_leaves_out_cars_and_understands_an_emoji(coatt):
+    said = coatt.store.annotations.statements
+    cars = {ad for ad in said if any(" car " in text for text in said[ad])}
+    assert cars and coatt.search("🚗", top=1).image.item() in cars
+    for found in (coatt.search("an ad without a car"), coatt.search("a vehicle", without="a car")):
+        assert len(found) == 10 and not cars & set(found.image)
+
+
+def test_descriptions_alone_code_the_posters(coatt):
+    topics = coatt.store.annotations.topics
+    book = {"travel": "a car, a bicycle or a scooter", "food": "food or coffee", "devices": "a phone, camera or laptop"}
+    best = coatt.code(book, [ad for ad in topics if topics[ad] in book], one_choice=True).drop_duplicates("image")
+    assert (best.code == best.image.map(topics)).mean() > 0.8

@@ -1,9 +1,10 @@
 """Ask questions about ads. Every answer is a pandas frame, keyed by the user's own paths."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeAlias, TypeVar
 
 import pandas as pd
 from PIL import Image
@@ -11,15 +12,29 @@ from PIL import Image
 from ...data.codes.codebooks import NAMED
 from ...data.codes.symbols import Symbol
 from ...data.errors import CoattError
-from ...data.labels.statements import checked, words
 from ...data.process import one_thread_at_a_time
 from ...data.store.parts import CELL_EMBEDDINGS, REGION_EMBEDDINGS
 from ...data.store.reader import Store
+from ...data.tables import Source
 from ...data.writing.catalogue import read_catalogue, standard_catalogue
 from ...extract.presets import NetworkChoice
-from ..arguments import as_list, as_path, optional_count, optional_path, public, require_kind
+from ..arguments import (
+    as_flag,
+    as_list,
+    as_path,
+    as_table,
+    as_tables,
+    as_texts,
+    optional_count,
+    optional_path,
+    optional_text,
+    public,
+    require_kind,
+)
+from ..output.destinations import CHART, require_destination
+from . import codes
 from .ad_source import AdSource, Chosen, Names
-from .codes import codes_by_ad
+from .coding import Coding
 from .ranking import Statements, choose_statements, rank_candidates, rank_shared
 from .resources import Resources
 from .slips import require_text
@@ -30,6 +45,9 @@ if TYPE_CHECKING:
 
 Parameters = ParamSpec("Parameters")
 Answer = TypeVar("Answer")
+Table: TypeAlias = Path | str | pd.DataFrame
+Tables: TypeAlias = Table | Sequence[Table] | None
+Codebook: TypeAlias = Table | Mapping[str, str] | Sequence[str]
 _FROM_BANK = 3
 _FOUND_ADS = 10
 _REPORTED_ADS = 12
@@ -56,6 +74,7 @@ class Coatt:
     Image files go through the networks of the store or the model, and otherwise through `networks`.
     `images` is the folder of the store's images, for when it has moved. In every method, `images`
     names files or ids in the store; without it, the question is about the whole store.
+    The columns of the table `metadata` are added to every answer that lists ads.
     """
 
     @public
@@ -66,13 +85,21 @@ class Coatt:
         networks: NetworkChoice | None = None,
         *,
         images: Path | str | None = None,
+        metadata: Table | None = None,
     ) -> None:
         choice = require_kind(networks, NetworkChoice, "networks") or NetworkChoice()
+        feats, model, images = (
+            optional_path(feats, "feats"),
+            optional_path(model, "model"),
+            optional_path(images, "images"),
+        )
+        table = None if metadata is None else as_table(metadata, "metadata")
         with one_thread_at_a_time():
-            self._resources = Resources(optional_path(feats, "feats"), optional_path(model, "model"), choice)
-        self._source = AdSource(self._resources, optional_path(images, "images"))
-        feats, model, images = (as_path(path, "path").absolute() if path else None for path in (feats, model, images))
-        self._reopen = functools.partial(Coatt, feats, model, choice, images=images)
+            self._resources = Resources(feats, model, choice, table)
+        self._source = AdSource(self._resources, images)
+        feats, model, images = (path.absolute() if path else None for path in (feats, model, images))
+        metadata = table.absolute() if isinstance(table, Path) else metadata
+        self._reopen = functools.partial(Coatt, feats, model, choice, images=images, metadata=metadata)
 
     def __reduce__(self) -> tuple[Callable[[], "Coatt"], tuple[()]]:
         """A spawned process opens the same files, and loads networks of its own."""
@@ -96,14 +123,80 @@ class Coatt:
         path = optional_path(catalogue, "catalogue")
         entries = read_catalogue(path) if path else standard_catalogue()
         ads = self._source.choose(images, [REGION_EMBEDDINGS.name])
-        return _in_turns(self._resources.describer(entries).frames(ads, self._resources.coder))
+        return _in_turns(
+            map(self._with_metadata, self._resources.describer(entries).frames(ads, self._resources.coder))
+        )
 
     @_question
-    def code(self, codebook: str, images: Names = None) -> pd.DataFrame:
-        """image, code, probability; likeliest first for each ad. `codebook` is "topics", "sentiments" or "symbols"."""
-        if not isinstance(codebook, str) or codebook not in NAMED:
-            raise CoattError(f"There is no codebook {str(codebook)!r}. Choose from {', '.join(NAMED)}.")
-        return codes_by_ad(self._resources, self._source.choose(images), NAMED[codebook])
+    def code(
+        self, codebook: Codebook, images: Names = None, *, coded: Tables = None, one_choice: bool = False
+    ) -> pd.DataFrame:
+        """image, code, probability, source; likeliest first for each ad. What coders gave stands as they gave it.
+
+        `codebook` is a table or list of your own codes, or "topics", "sentiments" or "symbols".
+        """
+        return pd.concat(self.code_in_parts(codebook, images, coded=coded, one_choice=one_choice), ignore_index=True)
+
+    @_question
+    def code_in_parts(
+        self, codebook: Codebook, images: Names = None, *, coded: Tables = None, one_choice: bool = False
+    ) -> Iterator[pd.DataFrame]:
+        """The same, some thousands of ads at a time."""
+        coding = self._coding(codebook, coded, one_choice)
+        return _in_turns(map(self._with_metadata, codes.codes_by_ad(coding, self._source.choose(images))))
+
+    @_question
+    def check(self, codebook: Codebook, coded: Tables, *, one_choice: bool = False) -> pd.DataFrame:
+        """A row for each code: how well the model agrees with the coders, cross-validated, and they with each other."""
+        return codes.check(self._coding(codebook, coded, one_choice))
+
+    @_question
+    def next_to_code(
+        self, codebook: Codebook, count: int, *, coded: Tables = None, one_choice: bool = False
+    ) -> pd.DataFrame:
+        """image, sample, and a blank column for each code: the ads that are most worth coding next."""
+        from .next_ads import next_ads
+
+        store, count = self._resources.require_store(), optional_count(count or 0, "count") or 0
+        return self._with_metadata(next_ads(self._coding(codebook, coded, one_choice), store, count))
+
+    @_question
+    def shares(
+        self,
+        codebook: Codebook,
+        *,
+        coded: Tables = None,
+        by: str | None = None,
+        weight: str | None = None,
+        distinct: bool = False,
+        one_choice: bool = False,
+        chart: Path | str | None = None,
+    ) -> pd.DataFrame:
+        """group, code, ads, coded, share, low, high, method: each code's share, with a 95% interval.
+
+        `by` and `weight` name columns of the metadata. `chart` is a PNG or SVG file to draw.
+        """
+        from ..output import share_chart
+        from . import shares
+
+        if path := optional_path(chart, "chart"):
+            require_destination(path, CHART)
+        counting = shares.Counting(
+            optional_text(by, "by"), optional_text(weight, "weight"), as_flag(distinct, "distinct")
+        )
+        groups = list(shares.groups_of(self._resources, counting))
+        table = shares.shares(self._resources, self._coding(codebook, coded, one_choice), groups, counting.distinct)
+        if path:
+            share_chart.save(table, counting, path)
+        return table
+
+    @_question
+    def groups(self, themes: int | None = None) -> pd.DataFrame:
+        """image, group, name: the creatives that occur more than once; or else all ads, in so many named `themes`."""
+        from . import groups
+
+        count = optional_count(themes, "themes")
+        return self._with_metadata(groups.themes(self._resources, count) if count else groups.copies(self._resources))
 
     @_question
     def rank(
@@ -124,19 +217,19 @@ class Coatt:
         if path := optional_path(candidates, "candidates"):
             if any(other is not None for other in (statements, images, bank)):
                 raise CoattError("--candidates goes with --feats alone. Leave out the image, statements and --bank.")
-            return rank_candidates(self._resources, path, top)
+            return self._with_metadata(rank_candidates(self._resources, path, top))
         if not (texts := choose_statements(self._resources, statements, bank)):
             raise CoattError(
                 "There is nothing to rank. Give statements, --bank FILE or a trained --model; or use coatt describe."
             )
         top = top or (_FROM_BANK if statements is None else None)
-        return rank_shared(self._resources, self._for_ranking(images), texts, top)
+        return self._with_metadata(rank_shared(self._resources, self._for_ranking(images), texts, top))
 
     @_question
     def symbols(self, images: Names = None, *, top: int | None = None, bank: Path | str | None = None) -> pd.DataFrame:
         """image, symbol, score; strongest first for each ad. `bank` adds the ad's best statement from that file."""
         top, (ads, texts) = optional_count(top, "top"), self._with_bank(images, bank)
-        return symbols_by_ad(self._resources, ads, top, texts)
+        return self._with_metadata(symbols_by_ad(self._resources, ads, top, texts))
 
     @_question
     def ads_with(
@@ -151,26 +244,30 @@ class Coatt:
         given = [symbols] if isinstance(symbols, Symbol) else as_list(symbols, "symbols")
         wanted = [item if isinstance(item, Symbol) else Symbol(self._symbol_name(item)) for item in given]
         top, (ads, texts) = optional_count(top, "top"), self._with_bank(images, bank)
-        return ads_by_symbol(self._resources, ads, wanted, top, texts)
+        return self._with_metadata(ads_by_symbol(self._resources, ads, wanted, top, texts))
 
     @_question
     def search(
-        self, query: str | None = None, *, like: Path | str | None = None, top: int = _FOUND_ADS
+        self,
+        query: str | None = None,
+        *,
+        like: Path | str | None = None,
+        printed: str | None = None,
+        without: Sequence[str] | str | None = None,
+        top: int | None = None,
     ) -> pd.DataFrame:
-        """image, score, printed_text: the store's best ads for a sentence, or those most `like` an ad."""
-        store, query = self._resources.require_store(), None if isinstance(query, str) and not query else query
-        count = optional_count(top, "top") or _FOUND_ADS
-        if (query is None) == (like is None) or (query is not None and not words(checked(query, "The query"))):
-            raise CoattError("Search needs either a sentence or --like with an ad.")
-        if query is not None:
-            require_text(
-                query, "a sentence", store, f"For ads like it, give --like {query}.", "Give the sentence itself."
-            )
+        """image, score, printed_text: the store's best ten ads for a sentence, or those most `like` an ad.
+
+        `printed` keeps only the ads that print those words, and lists them all. `without` leaves out subjects.
+        """
         from . import search
 
-        if query is None:
-            return search.by_example(self._resources, self._source.choose(_one_name(like, "like")), count)
-        return search.by_sentence(self._resources, query, count)
+        store, count = self._resources.require_store(), optional_count(top, "top")
+        query, subjects = None if isinstance(query, str) and not query else query, as_texts(without, "without")
+        search.require_question(store, query, like is not None, optional_text(printed, "printed"), subjects)
+        example = None if like is None else self._source.choose(_one_name(like, "like"))
+        question = search.Question(query, example, printed, subjects)
+        return self._with_metadata(search.find(self._resources, question, count or (None if printed else _FOUND_ADS)))
 
     @_question
     def explain(
@@ -215,6 +312,13 @@ class Coatt:
             raise CoattError(f"{store.name} has no ad {image}. Its ids look like {store.ids[0]}.")
         return self._source.picture(store, row)
 
+    def _with_metadata(self, results: pd.DataFrame) -> pd.DataFrame:
+        return self._resources.metadata.beside(results) if self._resources.metadata else results
+
+    def _coding(self, codebook: Codebook, coded: Tables, one_choice: bool) -> Coding:
+        book, tables = _as_codebook(codebook), as_tables(coded, "coded")
+        return codes.open_coding(self._resources, book, tables, as_flag(one_choice, "one_choice"))
+
     def _symbol_name(self, name: object) -> str:
         if not isinstance(name, str):
             raise CoattError(f"A symbol must be text, not {name!r}.")
@@ -242,6 +346,19 @@ def _in_turns(frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         if frame is None:
             return
         yield frame
+
+
+def _as_codebook(codebook: object) -> str | Source:
+    """The name of one of ours stays text."""
+    if isinstance(codebook, str) and codebook in NAMED:
+        return codebook
+    if isinstance(codebook, Mapping):
+        codebook = pd.DataFrame({"code": list(codebook), "description": list(codebook.values())})
+    elif not isinstance(codebook, str | os.PathLike | pd.DataFrame):
+        codebook = pd.DataFrame({"code": as_texts(codebook, "codebook")})
+    if isinstance(table := as_table(codebook, "codebook"), Path) and not table.exists():
+        raise CoattError(f"There is no codebook {str(table)!r}. Name a file, or choose from {', '.join(NAMED)}.")
+    return table
 
 
 def _one_name(name: object, argument: str) -> str:

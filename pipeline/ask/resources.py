@@ -1,32 +1,50 @@
 """What questions are answered with: a store, a model and networks, each loaded when it is first needed."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
+import numpy as np
 
 from ...data.codes.codebooks import SYMBOLS, symbol_coder
 from ...data.codes.coder import Coder
 from ...data.errors import CoattError
+from ...data.labels.metadata import Metadata
 from ...data.shipped.weights import Shipped, shipped_for
 from ...data.store.networks import CHOSEN_ROLES, Networks
 from ...data.store.parts import Method, current_recipes
 from ...data.store.reader import Store
+from ...data.tables import Source
 from ...data.writing.catalogue import Catalogue
 from ...extract.encoders.sentence_embedder import SentenceEmbedder
 from ...extract.presets import NetworkChoice
 from ..opening import model_networks, open_model, open_store
 
 if TYPE_CHECKING:
+    from ...data.text.print_index import PrintIndex
     from ...train.model import Model
     from .describe import Describer
 
+log = logging.getLogger(__name__)
+
 
 class Resources:
-    def __init__(self, feats: Path | None, model: Path | None, choice: NetworkChoice) -> None:
-        self._choice, self._model_folder = choice, model.absolute() if model else None
+    def __init__(
+        self, feats: Path | None, model: Path | None, choice: NetworkChoice, metadata: Source | None = None
+    ) -> None:
+        if metadata and not feats:
+            raise CoattError("--metadata tells about a store's ads. Give --feats too, or leave it out.")
+        self._choice, self._model_folder, self._metadata = choice, model.absolute() if model else None, metadata
         self.store = open_store(feats) if feats else None
         self._start()
+        self._meet_ads()
+
+    def _meet_ads(self) -> None:
+        """What depends on which ads the store has."""
+        self._print_index: PrintIndex | None = None
+        self._first_copies: np.ndarray | None = None
+        self.metadata = Metadata(self._metadata, self.store) if self._metadata and self.store else None
 
     def _start(self) -> None:
         self._networks: Networks | None = None
@@ -63,6 +81,7 @@ class Resources:
         store.name, store.shard_reader.verified = earlier.name, earlier.shard_reader.verified
         if store.networks != earlier.networks:
             self._start()
+        self._meet_ads()
 
     def require_store(self) -> Store:
         if not self.store:
@@ -84,6 +103,29 @@ class Resources:
     def shipped(self) -> Shipped:
         self._shipped = self._shipped or shipped_for(self.networks())
         return self._shipped
+
+    @property
+    def print_index(self) -> "PrintIndex":
+        from ...data.text.print_index import PrintIndex
+
+        store = self.require_store()
+        self._print_index = self._print_index or PrintIndex(list(map(store.printed, range(len(store)))))
+        return self._print_index
+
+    @property
+    def first_copies(self) -> np.ndarray:
+        """For each stored ad, the row of the first that shows the same creative."""
+        from ...data.pictures.copies import first_copies
+
+        if self._first_copies is None:
+            if "thumbnails" not in (store := self.require_store()):
+                log.warning(
+                    "%s has no thumbnails, so cropped copies and most variants are missed. "
+                    "extract-features --out %s adds them.",
+                    *[store.name] * 2,
+                )
+            self._first_copies = first_copies(store, np.arange(len(store)))
+        return self._first_copies
 
     def describer(self, catalogue: Catalogue) -> "Describer":
         from .describe import Describer

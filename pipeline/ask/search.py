@@ -1,53 +1,154 @@
-"""Find ads in a store. Only its index is read, so the cost is one pass over two embeddings."""
+"""Find ads in a store. Every ad is scored, from the store's index alone, so the order does not depend on the count."""
 
 import logging
+import re
+import unicodedata
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import torch
 
+from ...data.codes.own_codes import Code, own_coder
+from ...data.errors import CoattError
+from ...data.labels.statements import checked, words
 from ...data.store.ads import embeddings
 from ...data.store.reader import Store
-from ...data.text.spaces import Pair, Vectors
+from ...data.text.print_index import printed_words
+from ...data.text.spaces import Pair, Vectors, embed
 from ...train.models.first_plus import FirstPlus
 from ...train.models.plus import Plus
 from .ad_source import Chosen
 from .resources import Resources
+from .slips import require_text
 
 log = logging.getLogger(__name__)
-_SHORTLIST = 250  # ads whose printed words are compared with the query
 _LIKE_TEXT_WEIGHT = 0.15  # the printed text's, beside the picture's, between two ads
+_CENTRING = 0.6  # of the mean statement. Taken off a query, it holds back the ads that suit any.
+_EXCLUDED_FROM = 0.03  # a probability
+_WITHOUT = re.compile(r"(?i)(.*?)(?:^|,? )(?:without|with no|but no|but not|except(?: for)?) (.+)")
+_IS_STATEMENT = re.compile(r"(?i)\b(?:should|because)\b")
+_ARTICLE = re.compile(r"(?i)^(?:an?|the|any) ")
+
+
+class Question(NamedTuple):
+    sentence: str | None
+    example: Chosen | None
+    printed: str | None
+    excluded: list[str]
+
+
+def require_question(
+    store: Store, sentence: str | None, has_example: bool, printed: str | None, excluded: list[str]
+) -> None:
+    if (sentence is not None and has_example) or (
+        sentence is None and printed is None and not (has_example or excluded)
+    ):
+        raise CoattError("Search needs either a sentence or --like with an ad; or else --printed or --not.")
+    if sentence is not None:
+        _require_subject(sentence, "The query")
+        require_text(
+            sentence, "a sentence", store, f"For ads like it, give --like {sentence}.", "Give the sentence itself."
+        )
+    for subject in excluded:
+        _require_subject(subject, "--not")
+    if printed is not None and not printed_words(checked(printed, "--printed")):
+        raise CoattError(f"--printed needs a word or a number, and {printed[:40]!r} has none.")
+
+
+def _require_subject(text: str, where: str) -> None:
+    if not words(checked(text, where)) and not any(map(_is_emoji, text)):
+        raise CoattError(f"{where} needs a word or an emoji, and {text[:40]!r} has none.")
 
 
 @torch.no_grad()
-def by_sentence(resources: Resources, query: str, top: int) -> pd.DataFrame:
-    store, ranker = resources.require_store(), resources.model.ranker
+def find(resources: Resources, question: Question, top: int | None) -> pd.DataFrame:
+    store, (sentence, example, printed, excluded) = resources.require_store(), question
+    scores, is_listed = np.zeros(len(store), np.float32), np.ones(len(store), bool)
+    if sentence:
+        scores, is_listed = _by_sentence(resources, sentence)
+    elif example:
+        scores = _by_example(resources, example)
+    elif printed:
+        scores = resources.print_index.printing(printed).astype(np.float32)
+    if printed:
+        is_listed &= resources.print_index.printing_all(printed)
+    for subject in excluded:
+        chances = _chances_of(resources, subject)
+        is_listed &= chances < _EXCLUDED_FROM
+        scores = scores if sentence or example or printed else scores - chances
+    return _best(store, scores, np.flatnonzero(is_listed), top)
+
+
+def _by_sentence(resources: Resources, sentence: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each ad's score, and whether it is listed. Those that print the sentence word for word come first."""
+    is_verbatim = resources.print_index.printing(sentence)
+    is_listed = np.ones_like(is_verbatim)
+    if not _IS_STATEMENT.search(sentence) and (parts := _WITHOUT.fullmatch(sentence)):
+        sentence, subject = parts[1] or "an ad", parts[2]
+        log.warning('Searching for "%s", and leaving out ads with "%s".', sentence, subject)
+        is_listed = is_verbatim | (_chances_of(resources, subject) < _EXCLUDED_FROM)
+    store, ranker = resources.require_store(), _searching_ranker(resources)
+    query = embed(resources.embedder, [_emoji_named(sentence)]).map(lambda rows: rows[0].astype(np.float32))
+    if mean := resources.shipped.arrays("search"):
+        query = Pair(query.picture - _CENTRING * mean["picture"], query.text - _CENTRING * mean["text"])
+    gain, rarity = ranker.search_words()
+    scores = _similarities(store, ranker.search_directions(query))
+    scores += gain * resources.print_index.likeness(sentence, rarity)
+    return scores + is_verbatim * (np.ptp(scores) + 1), is_listed
+
+
+def _searching_ranker(resources: Resources) -> Plus | FirstPlus:
+    ranker = resources.model.ranker
     if not isinstance(ranker, Plus | FirstPlus):
         log.warning("Search does not use --model %s, since only coatt-plus can search.", ranker.settings.title)
         ranker = resources.untrained.ranker
     assert isinstance(ranker, Plus | FirstPlus)
-    scores = _similarities(store, ranker.search_directions(query))
-    shortlist = scores.topk(min(max(_SHORTLIST, top), len(scores))).indices
-    scores[shortlist] += ranker.printed_words([store.printed(row) for row in shortlist.tolist()], [query])[:, 0].cpu()
-    return _best(store, scores, top)
+    return ranker
 
 
-def by_example(resources: Resources, example: Chosen, top: int) -> pd.DataFrame:
+def _is_emoji(character: str) -> bool:
+    return unicodedata.category(character) == "So" and character not in "®©™°"
+
+
+def _emoji_named(text: str) -> str:
+    """The text encoder knows none. A flag is made of letters that have no telling names, and stays."""
+    names = (unicodedata.name(mark, "") if _is_emoji(mark) else "" for mark in text)
+    return "".join(
+        f" {name} " if name and "REGIONAL" not in name else mark for mark, name in zip(text, names, strict=True)
+    )
+
+
+def _chances_of(resources: Resources, subject: str) -> np.ndarray:
+    """That each ad shows the subject; 1 if it prints it."""
+    store, coder = (
+        resources.require_store(),
+        own_coder([Code(_emoji_named(subject))], resources.shipped, resources.embedder),
+    )
+    is_printed = resources.print_index.printing(_ARTICLE.sub("", subject))
+    return np.maximum(coder.score_rows(store, np.arange(len(store)))[:, 0], is_printed)
+
+
+def _by_example(resources: Resources, example: Chosen) -> np.ndarray:
     if resources.trained:
         log.warning("Search by an example does not use --model.")
     store, (picture, text) = resources.require_store(), embeddings(*example).map(lambda rows: rows[0])
-    scores = _similarities(store, Pair(picture, _LIKE_TEXT_WEIGHT * text)) / (1 + _LIKE_TEXT_WEIGHT * text.any())
-    return _best(store, scores, top)
+    return _similarities(store, Pair(picture, _LIKE_TEXT_WEIGHT * text)) / np.float32(
+        1 + _LIKE_TEXT_WEIGHT * text.any()
+    )
 
 
-def _similarities(store: Store, query: Vectors) -> torch.Tensor:
+def _similarities(store: Store, query: Vectors) -> np.ndarray:
     """In torch, since numpy has no fast products in half precision."""
     stored = Pair(store.whole("embedding"), store.whole("printed_embedding")).map(torch.from_numpy)
     directions = query.map(lambda direction: torch.tensor(direction).half())
-    return (stored.picture @ directions.picture).float() + (stored.text @ directions.text).float()
+    return ((stored.picture @ directions.picture).float() + (stored.text @ directions.text).float()).numpy()
 
 
-def _best(store: Store, scores: torch.Tensor, count: int) -> pd.DataFrame:
-    best = scores.topk(min(count, len(scores)))
-    found = Chosen(store, np.asarray(best.indices))
-    return pd.DataFrame({"image": found.ids, "score": best.values.numpy(), "printed_text": found.printed_on_one_line()})
+def _best(store: Store, scores: np.ndarray, rows: np.ndarray, count: int | None) -> pd.DataFrame:
+    """Of ads with the same score, the first id comes first."""
+    if count and count < len(rows):
+        rows = rows[scores[rows] >= np.partition(scores[rows], -count)[-count]]
+    found = Chosen(store, rows[np.argsort(-scores[rows], kind="stable")][:count])
+    columns = {"image": found.ids, "score": scores[found.rows], "printed_text": found.printed_on_one_line()}
+    return pd.DataFrame(columns).astype({"image": str, "printed_text": str})

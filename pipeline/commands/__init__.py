@@ -2,7 +2,7 @@
 
 import click
 
-from . import ask, describe, measure, tools
+from . import ask, count, describe, measure, tools
 from .shell import Group, example
 
 
@@ -10,7 +10,9 @@ from .shell import Group, example
     cls=Group,
     commands=[
         describe.describe,
-        describe.code,
+        count.code,
+        count.shares,
+        count.groups,
         ask.rank,
         ask.symbols,
         ask.explain,

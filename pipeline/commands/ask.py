@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Unpack
 import click
 
 from . import options
-from .asking import Sources, open_coatt, require_table, result_options, source_options
+from .asking import (
+    Sources,
+    networks_options,
+    open_coatt,
+    require_table,
+    result_options,
+    source_options,
+    warn_of_unused_metadata,
+)
 from .results import Result, deliver, frame_result
 from .shell import Command, example
 
@@ -21,8 +29,8 @@ _images = click.option(
 )
 
 
-def _top(help: str, default: int | None = None) -> options.Decorator:
-    return click.option("--top", type=click.IntRange(1), default=default, show_default=bool(default), help=help)
+def _top(help: str) -> options.Decorator:
+    return click.option("--top", type=click.IntRange(1), help=help)
 
 
 def _scores_by_image(table: "pd.DataFrame", column: str) -> dict[str, list[tuple[str, float]]]:
@@ -61,7 +69,8 @@ def rank(
     """
     from ..ask.slips import images_and_statements
 
-    require_table(out, candidates, bank)
+    require_table(out, sources, candidates, bank)
+    warn_of_unused_metadata(sources, out, as_json)
     images, statements = images_and_statements(words)
     table = open_coatt(sources).rank(statements or None, images or None, candidates=candidates, bank=bank, top=top)
 
@@ -105,7 +114,8 @@ def symbols(
 
     if bank and as_json and not out:
         raise click.UsageError("--json has no place for the statements of --bank. Use --out, or coatt rank --top 1.")
-    require_table(out, listed, bank)
+    require_table(out, sources, listed, bank)
+    warn_of_unused_metadata(sources, out, as_json)
     coatt, printing = open_coatt(sources), not out and not as_json
     if wanted := [*names, *(read_symbols(listed) if listed else ())]:
         table = coatt.ads_with(wanted, images or None, top=top or (20 if printing else None), bank=bank)
@@ -121,20 +131,36 @@ def symbols(
 @click.command(
     cls=Command,
     epilog=example(
-        'coatt search "drinking and driving kills" --feats feats.h5', "coatt search --like ad.jpg --feats feats.h5"
+        'coatt search "drinking and driving kills" --feats feats.h5',
+        'coatt search "an open road" --not "a car" --feats feats.h5',
+        'coatt search --printed "free shipping" --feats feats.h5',
+        "coatt search --like ad.jpg --feats feats.h5",
     ),
 )
 @click.argument("query", nargs=-1)
 @click.option("--like", help="Find ads like this image file, or this id in the store.")
-@_top("How many ads.", 10)
+@click.option("--printed", metavar="WORDS", help='Only ads that print all these words; in this order, if in "quotes".')
+@click.option("--not", "without", metavar="SENTENCE", multiple=True, help="Leave out a subject; may be repeated.")
+@_top("How many ads: 10, or with --printed all.")
 @source_options
 @result_options
 def search(
-    query: Sequence[str], like: str | None, top: int, out: Path | None, as_json: bool, **sources: Unpack[Sources]
+    query: Sequence[str],
+    like: str | None,
+    printed: str | None,
+    without: Sequence[str],
+    top: int | None,
+    out: Path | None,
+    as_json: bool,
+    **sources: Unpack[Sources],
 ) -> None:
-    """Find ads in a store by a sentence, or by another ad."""
-    require_table(out)
-    table = open_coatt(sources).search(" ".join(query), like=like, top=top)
+    """Find ads in a store by a sentence, by their printed words, or by another ad.
+
+    Ads that print the sentence word for word come first.
+    """
+    require_table(out, sources)
+    warn_of_unused_metadata(sources, out, as_json)
+    table = open_coatt(sources).search(" ".join(query), like=like, printed=printed, without=without, top=top)
 
     def for_json() -> object:
         return [{"id": ad, "score": score} for ad, score in zip(table.image, table.score.tolist(), strict=True)]
@@ -173,7 +199,7 @@ def explain(
 
 
 @click.command(cls=Command, epilog=example("coatt serve --feats feats.h5 --model model"))
-@source_options
+@networks_options
 @_images
 @click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free one from 7860.")
 def serve(port: int | None, folder: Path | None, **sources: Unpack[Sources]) -> None:

@@ -1,7 +1,8 @@
 """What the commands that ask about ads share."""
 
+import logging
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import click
 
@@ -13,9 +14,14 @@ class Sources(TypedDict):
     feats: Path | None
     model: Path | None
     preset: str | None
+    metadata: NotRequired[Path | None]
 
 
-source_options = options.together(options.feats(required=False), options.model, options.preset)
+networks_options = options.together(options.feats(required=False), options.model, options.preset)
+source_options = options.together(
+    networks_options,
+    click.option("--metadata", type=options.FILE, help="A table of the store's ads, whose columns join the results."),
+)
 result_options = options.together(
     click.option("--out", type=options.PATH, help="Save the results as .csv or .parquet instead of printing them."),
     options.as_json,
@@ -23,11 +29,17 @@ result_options = options.together(
 
 
 def open_coatt(sources: Sources, folder: Path | None = None) -> "pipeline.Coatt":
-    return pipeline.Coatt(sources["feats"], sources["model"], pipeline.NetworkChoice(sources["preset"]), images=folder)
+    networks = pipeline.NetworkChoice(sources["preset"])
+    return pipeline.Coatt(sources["feats"], sources["model"], networks, images=folder, metadata=sources.get("metadata"))
 
 
-def require_table(out: Path | None, *inputs: Path | None) -> None:
+def require_table(out: Path | None, sources: Sources, *inputs: Path | str | None) -> None:
     from ..output.destinations import RESULT_TABLE, require_destination
 
     if out:
-        require_destination(out, RESULT_TABLE, inputs)
+        require_destination(out, RESULT_TABLE, [sources.get("metadata"), *inputs])
+
+
+def warn_of_unused_metadata(sources: Sources, out: Path | None, as_json: bool) -> None:
+    if sources.get("metadata") and as_json and not out:
+        logging.getLogger("coatt").warning("This JSON has no place for the columns of --metadata. --out saves them.")

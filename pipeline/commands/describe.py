@@ -1,4 +1,4 @@
-"""coatt describe and code."""
+"""coatt describe."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -9,7 +9,7 @@ import click
 from . import options
 from .asking import Sources, open_coatt, require_table, result_options, source_options
 from .params import params
-from .results import InParts, Result, Table, deliver
+from .results import InParts, Result, deliver
 from .shell import Command, example
 
 if TYPE_CHECKING:
@@ -25,9 +25,9 @@ def _as_text(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
         yield from [""] if number else []
         yield row["image"]
         yield f"  {row['statement'] or 'This does not look like an ad.'}"
-        for name in ("brand", "quote", "topic", "sentiments", "symbols"):
-            if value := row[name]:
-                yield f"  {name + ':':<12}{', '.join(value) if isinstance(value, list) else value}"
+        for name, value in row.items():
+            if value and name not in ("image", "statement", "action", "reason"):
+                yield f"  {name + ':':<11} {', '.join(value) if isinstance(value, list) else value}"
 
 
 @click.command(
@@ -48,7 +48,7 @@ def describe(
     """
     if out and as_json:
         raise click.UsageError("Give --out or --json, not both.")
-    require_table(out, catalogue)
+    require_table(out, sources, catalogue)
     frames = open_coatt(sources).describe_in_parts(images or None, catalogue=catalogue)
     if out:
         deliver(Result([], files={out: frames}))
@@ -56,31 +56,3 @@ def describe(
         deliver(
             Result(_as_text(_rows(frames)), lambda: InParts((row.pop("image"), row) for row in _rows(frames))), as_json
         )
-
-
-@click.command(cls=Command, epilog=example("coatt code --feats feats.h5 --codebook topics --out topics.csv"))
-@click.argument("images", nargs=-1, metavar="[AD.jpg]...")
-@click.option("--codebook", type=click.Choice(["topics", "sentiments", "symbols"]), required=True, help="The codes.")
-@source_options
-@result_options
-def code(images: Sequence[str], codebook: str, out: Path | None, as_json: bool, **sources: Unpack[Sources]) -> None:
-    """Give each ad's probability of each code.
-
-    The table shows an ad's likely codes; --json and --out give them all.
-    """
-    from ...data.codes.coder import LISTED_FROM
-
-    require_table(out)
-    table = open_coatt(sources).code(codebook, images or None)
-
-    def by_ad() -> Iterator[tuple[str, dict[str, float]]]:
-        count = table.code.nunique()
-        images, codes, probabilities = (table[name].to_numpy().reshape(-1, count) for name in table)
-        for image, names, values in zip(images[:, 0], codes, probabilities, strict=True):
-            yield image, dict(zip(names, values.tolist(), strict=True))
-
-    def likely() -> Iterator[Table]:
-        shown = table[(table.probability >= LISTED_FROM) | ~table.image.duplicated()]
-        yield Table(shown.columns, shown.itertuples(index=False))
-
-    deliver(Result([] if out else likely(), lambda: InParts(by_ad()), {out: [table]} if out else {}), as_json)

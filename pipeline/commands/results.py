@@ -1,6 +1,8 @@
 """The one way in which a command prints or saves its result."""
 
+import itertools
 import json
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN_CHARACTERS = 70
+_ENTRIES_AT_ONCE = 256
 Content = Iterable["pd.DataFrame"] | Mapping[str, object]  # the parts of a table, or what is saved as JSON
 
 
@@ -56,13 +59,18 @@ def frame_result(frame: "pd.DataFrame", as_json: Callable[[], object], out: Path
     return Result([Table(frame.columns, frame.itertuples(index=False))], as_json)
 
 
+def records(frame: "pd.DataFrame") -> list[dict[str, object]]:
+    """For JSON, with None for NaN."""
+    return frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
 def _print_json(content: object) -> None:
     if not isinstance(content, InParts):
         click.echo(json.dumps(content, allow_nan=False))
         return
-    opening = "{"
-    for key, value in content.entries:
-        click.echo(f"{opening}{json.dumps(key)}: {json.dumps(value, allow_nan=False)}", nl=False)
+    opening, entries = "{", iter(content.entries)
+    while some := dict(itertools.islice(entries, _ENTRIES_AT_ONCE)):
+        click.echo(opening + json.dumps(some, allow_nan=False)[1:-1], nl=False)
         opening = ", "
     click.echo("{}" if opening == "{" else "}")
 
@@ -78,7 +86,12 @@ def _save(content: Content, path: Path) -> None:
 
 
 def _aligned(table: Table) -> str:
-    rows = ([f"{value:.3f}" if isinstance(value, float) else plain(value) for value in row] for row in table.rows)
-    cells = [list(map(plain, table.header)), *rows]
+    cells = [list(map(plain, table.header)), *(list(map(_cell, row)) for row in table.rows)]
     widths = [max(len(row[at]) for row in cells) for at in range(len(table.header))]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def _cell(value: object) -> str:
+    if not isinstance(value, float):
+        return plain(value)
+    return "-" if math.isnan(value) else f"{value:.3f}"

@@ -9,13 +9,16 @@ from typing import NamedTuple
 
 from ...data import tables
 from ...data.errors import CoattError
+from ...data.labels.annotation_files import is_marked_as_own
 from ...data.labels.pitt import is_pitt_file
 from ...data.pictures import finding
 from ...data.text_files import read_json, read_text
 
 _RESULT_HEADER = re.compile(
     r"image,(rank,score,statement|symbol,score(,statement)?(,printed_text)?|score,printed_text"
-    r"|code,probability|statement,action,reason,brand,quote,topic,sentiments,symbols)"
+    r"|code,probability(,source)?|statement,action,reason,brand,quote,topic,sentiments,symbols|group,name)"
+    r"|group,code,ads,coded,share,low,high,method"
+    r"|code,coded,yes,precision,recall,f1,alpha,double_coded,alpha_between_coders,enough_examples"
 )
 _NOT_FOR_JSON = {".h5", ".hdf5", ".html", ".htm", ".parquet", ".safetensors", *tables.SUFFIXES, *finding.SUFFIXES}
 
@@ -102,9 +105,22 @@ def _is_candidate_list(entry: object) -> bool:
     return with_answers or _all_are(entry, list, str)
 
 
+def has_result_columns(columns: Iterable[str]) -> bool:
+    return bool(_RESULT_HEADER.fullmatch(",".join(columns)))
+
+
+def _is_own_chart(path: Path) -> bool:
+    in_svg = _starts_with(f"<dc:title>{finding.OWN_SOFTWARE}</dc:title>".encode(), 2048)
+    return finding.was_drawn_by(path, finding.OWN_SOFTWARE) or in_svg(path)
+
+
+# One with columns of the user's own, such as the metadata's, is marked. Once it is edited, it is the user's.
 RESULT_TABLE = Kind(
-    "a table of results", (".csv", ".parquet"), lambda path: bool(_RESULT_HEADER.fullmatch(",".join(columns_of(path))))
+    "a table of results",
+    (".csv", ".parquet"),
+    lambda path: is_marked_as_own(path) or has_result_columns(columns_of(path)),
 )
+CHART = Kind("a chart", (".png", ".svg"), _is_own_chart)
 REPORT = Kind("a report", (".html", ".htm"), _starts_with(b".coatt {", 1024))
 PLOT = Kind("a plot", (".png",), lambda path: finding.was_drawn_by(path, "Matplotlib"))
 PAPER_TABLE = Kind("the paper's table", (".md",), _starts_with(b"### Lists: ", 16))

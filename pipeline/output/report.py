@@ -1,7 +1,7 @@
 """The HTML report: chosen ads in full and, for a store, its symbols and the model's worst mistakes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,6 +33,7 @@ class Entry(NamedTuple):
     figure: bytes
     annotated: Sequence[str]
     remark: str
+    metadata: Mapping[str, str]
 
 
 class Section(NamedTuple):
@@ -84,7 +85,8 @@ class Report:
     def _entry(self, ads: Chosen, row: int, statements: Sequence[str], remark: str = "") -> Entry:
         explanation = explain_ad(self.resources.model, self.source, ads.ads, row, statements)
         annotated = ads.ads.annotations.statements.get(explanation.image, []) if isinstance(ads.ads, Store) else []
-        return Entry(explanation, attention_figure(explanation), annotated, remark)
+        metadata = self.resources.metadata.of(explanation.image) if self.resources.metadata else {}
+        return Entry(explanation, attention_figure(explanation), annotated, remark, metadata)
 
     def _common_symbols(self, ads: Chosen) -> tuple[list[CommonSymbol], list[int]]:
         """The commonest symbols; and the rows of each symbol's clearest ad, then of each one's next, and so on."""

@@ -5,15 +5,19 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
+import pyarrow
+from pyarrow import compute, csv
 
 from ...data.errors import CoattError
 from ...data.files import publishing
 from ...data.labels.annotation_files import COLUMNS, is_marked_as_own, is_result_header, mark_as_own
-from ...data.tables import peek_header
+from ...data.sheets import as_text_cell
+from ...data.tables import Columns, peek_header
 from ..arguments import as_path, public
-from .destinations import RESULT_TABLE, require_destination
+from .destinations import RESULT_TABLE, has_result_columns, require_destination
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
+_CODING_TABLE = Columns(("image", "sample"))
+_NEEDS_QUOTES = '[",\r\n]'
 
 
 @public
@@ -24,40 +28,78 @@ def save_table(table: pd.DataFrame | pd.Series, path: Path | str) -> None:
     """
     if not isinstance(table, pd.DataFrame | pd.Series):
         raise CoattError(f"save_table takes a pandas frame and a path, not a {type(table).__name__} first.")
-    save_parts([_flat(pd.DataFrame(table))], as_path(path, "path"))
+    flat = _flat(pd.DataFrame(table))
+    save_parts(
+        [flat],
+        as_path(path, "path"),
+        is_marked=any(_looks_like_labels(list(flat.columns), kind) for kind in (COLUMNS, _CODING_TABLE)),
+    )
 
 
-def save_parts(parts: Iterable[pd.DataFrame], path: Path) -> int:
-    """Frames with the same columns, one below the other, of which only one is in memory. Gives the number of rows."""
+def save_parts(parts: Iterable[pd.DataFrame], path: Path, is_marked: bool | None = None) -> int:
+    """Frames with the same columns, one below the other, of which only one is in memory. Gives the number of rows.
+
+    By default, the file is marked as ours unless its columns show that.
+    """
     require_destination(path, RESULT_TABLE._replace(is_one=_is_not_labels))
     parts = iter(parts)
     first = next(parts)
     with publishing(path) as draft:
-        is_parquet = path.suffix.lower() == ".parquet"
-        rows = (_write_parquet if is_parquet else _write_csv)(first, parts, draft)
-        if not is_parquet and COLUMNS.is_header(list(first.columns)) and not is_result_header(list(first.columns)):
+        rows = (_write_parquet if path.suffix.lower() == ".parquet" else _write_csv)(first, parts, draft)
+        if not has_result_columns(first.columns) if is_marked is None else is_marked:
             mark_as_own(path, draft)
     return rows
 
 
 def _write_csv(first: pd.DataFrame, rest: Iterable[pd.DataFrame], path: Path) -> int:
+    """By Arrow, which is ten times as fast as pandas."""
     rows = 0
-    with path.open("w", encoding="utf-8-sig", newline="") as stream:
+    with path.open("wb") as stream:
+        first[:0].rename(columns=as_text_cell).to_csv(stream, index=False, encoding="utf-8-sig")
         for table in itertools.chain([first], rest):
-            texts = {name: table[name].map(_as_text) for name in table.select_dtypes(exclude="number")}
-            table.assign(**texts).rename(columns=_as_text).to_csv(stream, index=False, header=table is first)
+            cells = pyarrow.table({name: _cells(table[name]) for name in table})
+            # Arrow quotes either all text or none.
+            texts = (column for column in cells.columns if pyarrow.types.is_dictionary(column.type))
+            quoted = cells.num_columns == 1 or any(
+                _needs_quotes(chunk.dictionary) for text in texts for chunk in text.chunks
+            )
+            csv.write_csv(
+                cells, stream, csv.WriteOptions(include_header=False, quoting_style="needed" if quoted else "none")
+            )
             rows += len(table)
     return rows
 
 
+def _cells(column: pd.Series) -> pyarrow.Array:
+    """Real numbers as they are, and all else as text, of which each distinct value is looked at once."""
+    if column.dtype.kind in "iuf":
+        return pyarrow.array(column, from_pandas=True)
+    if column.dtype == object:
+        numbers, values = pd.factorize(column.map(_as_text, na_action="ignore"))
+    else:
+        numbers, values = pd.factorize(column)
+        values = values.astype(str) if column.dtype.kind in "mMc" else list(map(_as_text, values.tolist()))
+    return pyarrow.DictionaryArray.from_arrays(
+        pyarrow.array(numbers, mask=numbers < 0), pyarrow.array(list(values), pyarrow.string())
+    )
+
+
+def _needs_quotes(texts: pyarrow.Array) -> bool:
+    return bool(compute.any(compute.match_substring_regex(texts, _NEEDS_QUOTES)).as_py())
+
+
+def _looks_like_labels(header: list[str], kind: Columns) -> bool:
+    return kind.is_header(header) and not is_result_header(header)
+
+
 def _is_not_labels(path: Path) -> bool:
     """A frame may have any columns, so of all tables only the user's labels can be told from one of ours."""
-    header = peek_header(path, COLUMNS) if path.suffix.lower() == ".csv" else None
-    return not header or is_result_header(header) or is_marked_as_own(path)
+    if path.suffix.lower() != ".csv" or is_marked_as_own(path):
+        return True
+    return not any(_looks_like_labels(peek_header(path, kind) or [], kind) for kind in (COLUMNS, _CODING_TABLE))
 
 
 def _write_parquet(first: pd.DataFrame, rest: Iterable[pd.DataFrame], path: Path) -> int:
-    import pyarrow
     from pyarrow import parquet
 
     # A column that is empty in the first frame is taken to hold text.
@@ -91,9 +133,7 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
     return table.rename(columns=str)
 
 
-def _as_text(value: object) -> object:
-    """Spreadsheets run a cell that looks like a formula, unless an apostrophe comes first."""
+def _as_text(value: object) -> str:
     if isinstance(value, list):
         value = "; ".join(map(str, value))
-    formula = isinstance(value, str) and (value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r")))
-    return f"'{value}" if formula else value
+    return as_text_cell(value) if isinstance(value, str) else str(value)

@@ -5,7 +5,7 @@ B ads, S statements.
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -94,9 +94,13 @@ class FirstPlus(Ranker):
     def printed_words(self, printed: Sequence[str], statements: Sequence[str]) -> Tensor:
         return self.gains()["printed words"] * self.tensor(match_printed(printed, statements, self.rarity))
 
-    def search_directions(self, query: str) -> Vectors:
+    def search_words(self) -> tuple[float, Callable[[str], float]]:
+        """The gain of printed words, and each word's rarity."""
+        return float(self.gains()["printed words"]), self.rarity
+
+    def search_directions(self, query: Vectors) -> Vectors:
         """What to multiply an ad's two embeddings by. The whole ad stands in for its regions."""
-        gain, said = self.gains(), embed(self.embedder, [query]).map(lambda rows: self.tensor(rows)[0])
+        gain, said = self.gains(), query.map(self.tensor)
         linked = _LINK_SCALE * self.links @ (said.text - self.typical_text)
         directions = Pair(
             (gain["whole ad"] + gain["regions"]) * said.picture + linked, gain["printed meaning"] * said.text

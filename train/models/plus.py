@@ -8,7 +8,7 @@ B ads, R regions, S statements, D values in the picture space.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ from ..heads.stance import Deeds, StanceJudge
 from ..settings import PlusSettings
 from .background import Background, is_empty
 from .losses import listwise_loss
-from .printed_words import WordMatcher, match_printed
+from .printed_words import WordMatcher
 from .ranker import AdView, Learner
 from .shared_space import Attended, co_attend
 
@@ -189,13 +189,14 @@ class Plus(Learner):
         gains = self.gains(self.tensor(self.shipped.fits.usual[None]))
         return sum(gains[name].item() for cue in cues for name in (cue, f"{cue}, reason"))
 
-    def printed_words(self, printed: Sequence[str], queries: Sequence[str]) -> Tensor:
-        return self._search_gain("printed words") * self.tensor(match_printed(printed, queries, self.background.rarity))
+    def search_words(self) -> tuple[float, Callable[[str], float]]:
+        """The gain of printed words, and each word's rarity."""
+        return self._search_gain("printed words"), self.background.rarity
 
-    def search_directions(self, query: str) -> Vectors:
+    def search_directions(self, query: Vectors) -> Vectors:
         """What to multiply an ad's two embeddings by. The whole ad stands in for its regions."""
-        picture, text = embed(self.embedder, [query]).map(lambda rows: rows[0].astype(np.float32))
-        return Pair(self._search_gain("whole ad", "regions") * picture, self._search_gain("printed meaning") * text)
+        gains = self._search_gain("whole ad", "regions"), self._search_gain("printed meaning")
+        return Pair(gains[0] * query.picture, gains[1] * query.text)
 
     def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
         pull = _PULL_TO_START * self.log_gains.square().sum() / 2
