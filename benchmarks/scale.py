@@ -15,9 +15,13 @@ from pathlib import Path
 
 import click
 import numpy as np
+import pandas as pd
+from PIL import Image
 
+from coatt.data.codes.topics import TOPICS
 from coatt.data.labels.annotations import Annotations
 from coatt.data.labels.history import LabelHistory
+from coatt.data.pictures.thumbnails import thumbnail
 from coatt.data.store.parts import BOXES, Record
 from coatt.data.store.writing import Earlier
 from coatt.data.text.spaces import unit
@@ -27,7 +31,7 @@ from coatt.pipeline.stages.text_side import Labels, TextChoice, gather
 from .synthetic import record, write_store
 
 STATEMENT = "I should buy this car because it is safe"
-_ROUNDS = 80
+_ROUNDS, _CODES = 80, 30
 
 # A child's peak starts from its parent's, so a small process stands between the command and this one.
 _MEASURE = """
@@ -61,11 +65,21 @@ def build(folder: Path, count: int) -> None:
         notes.statements[ad] = [" ".join(vocabulary[rng.integers(5000, size=12)])]
 
     def make(at: int) -> Record:
+        """Ads come in campaigns of twenty, near enough to be compared. Every fifth is a crop of the one before it."""
+        creative = at - (at % 5 == 4)
+        campaign, own = np.random.default_rng([0, at // 20]), np.random.default_rng([1, creative])
         arrays = {
-            name: unit(rng.standard_normal(size, np.float32)).astype(np.float16)
+            name: unit(
+                2 * campaign.standard_normal(size, np.float32)
+                + own.standard_normal(size, np.float32)
+                + 0.4 * rng.standard_normal(size, np.float32)
+            ).astype(np.float16)
             for name, size in (("embedding", 768), ("printed_embedding", 384), ("features", (BOXES, 8)))
         }
-        return record(rng, **arrays, printed_text=np.array(" ".join(vocabulary[rng.integers(5000, size=25)]).encode()))
+        picture = Image.fromarray(own.integers(256, size=(8, 8), dtype=np.uint8)).resize((64, 64))
+        arrays["thumbnails"] = thumbnail(picture if creative == at else picture.crop((3, 5, 60, 62)))
+        printed = vocabulary[[*campaign.integers(5000, size=3), *own.integers(5000, size=22)]]
+        return record(rng, **arrays, printed_text=np.array(" ".join(printed).encode()))
 
     rows = "".join(f"{ad},{said}\n" for ad, (said,) in notes.statements.items())
     (folder / "ads/statements.csv").write_text(f"image,statement\n{rows}")
@@ -79,6 +93,31 @@ def one_ad_fewer(folder: Path) -> str:
     """The index is written anew, and no network is loaded."""
     (folder / "ads/000/000000.jpg").unlink()
     return command("extract-features", "--out", folder / "feats.h5")
+
+
+def counting(folder: Path) -> dict[str, str]:
+    """With a codebook that no cache has seen, 500 coded ads, and 40 sites."""
+    feats, rng = folder / "feats.h5", np.random.default_rng(0)
+    ids, names = Store(feats).ids, list(TOPICS)[:_CODES]
+    descriptions = [f"{TOPICS[name]} {time.time_ns() % 9973}" for name in names]
+    pd.DataFrame({"code": names, "description": descriptions}).to_csv(folder / "codebook.csv", index=False)
+    coded = pd.DataFrame(rng.random((500, _CODES)) < 0.1, pd.Index(rng.choice(ids, 500, False), name="image"), names)
+    coded.to_csv(folder / "coded.csv")
+    pd.DataFrame({"image": ids, "site": rng.integers(40, size=len(ids))}).to_csv(folder / "sites.csv", index=False)
+    given = ("--feats", feats, "--codebook", folder / "codebook.csv", "--coded", folder / "coded.csv")
+    return {
+        "`coatt code --coded --out codes.csv`, 30 new codes": command(
+            "coatt", "code", *given, "--out", folder / "codes.csv"
+        ),
+        "The same again, as Parquet": command("coatt", "code", *given, "--out", folder / "codes.parquet"),
+        "The same, as JSON": command("coatt", "code", *given, "--json"),
+        "`coatt code --next 100`": command("coatt", "code", *given, "--next", 100),
+        "`coatt shares --by site`": command(
+            "coatt", "shares", *given, "--metadata", folder / "sites.csv", "--by", "site"
+        ),
+        "`coatt groups`": command("coatt", "groups", "--feats", feats, "--out", folder / "groups.csv"),
+        "`coatt groups --themes 20`": command("coatt", "groups", "--feats", feats, "--themes", 20),
+    }
 
 
 def at_size(count: int) -> dict[str, str]:
@@ -100,6 +139,7 @@ def at_size(count: int) -> dict[str, str]:
             "`coatt code --codebook topics --out`": command(
                 "coatt", "code", "--feats", feats, "--codebook", "topics", "--out", folder / "out.parquet"
             ),
+            **counting(folder),
             "`extract-features`, nothing to do": command(
                 "extract-features", "--images", folder / "ads", "--out", feats, "--preset", "small"
             ),
