@@ -128,7 +128,8 @@ def own_coder(codes: Sequence[Code], shipped: Shipped, embedder: Embedder) -> Co
     """For the codes of one choice, or for those that may overlap."""
     if arrays := shipped.arrays(SECTION):
         coder = zero_shot_coder(codes, Pair(arrays["picture"], arrays["text"]), embedder)
-        coder = replace(coder, spread=arrays["spread"].item())
+        mean = coder.reference.map(lambda rows: rows.mean(0, keepdims=True))  # all that one spread for all ads needs
+        coder = replace(coder, reference=mean, spread=arrays["spread"].item())
     else:
         coder = zero_shot_coder(codes, reference_means(embedder), embedder)
     return calibrated(coder, shipped, SECTION, ", one choice" if coder.one_choice else "")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..store.reader import Store
-from ..text.print_changes import Change, print_change, printed_prices
+from ..text.print_changes import Change, are_unrelated, print_change, printed_prices
 from .lookalikes import firsts_of, merged
 from .neighbours import Neighbours
 from .overlay import changed_as_they_lie, changed_once_fitted
@@ -63,7 +63,7 @@ class _Search:
             is_open = is_near & (self._group[others] != self._group[ads, None])
             asking, places = np.nonzero(is_open & (is_open.cumsum(1) <= _FITTED_NEIGHBOURS))
             pairs = self._apart(np.column_stack([ads[asking], others[asking, places]]))
-            pairs = pairs[np.array([print_change(*self._prints(pair)) != Change.ALL for pair in pairs], bool)]
+            pairs = pairs[np.array([not are_unrelated(*self._prints(pair)) for pair in pairs], bool)]
             changed = changed_once_fitted(self._store.whole("thumbnails"), self._rows[pairs])
             is_cropped = changed < self._changed(pairs) - _CROPPED_FROM
             tagged += self._join_explained(pairs[is_cropped], changed[is_cropped], _LOST_IN_CROPPING)

@@ -28,6 +28,7 @@ _LEAST_OVERLAP, _GOOD_ENOUGH = 0.45, 0.03
 _OUTLIERS_FROM = (40, 25, 15, 10, 8, 6, 6)  # in greys, at each step
 _TOLERANCE = 8.0  # in greys
 _AT_EDGES, _AT_MOVED_EDGES = 0.05, 0.2  # more, as a share of the range of greys around a pixel
+_PLAINLY_DIFFERENT = 0.2
 _PAIRS_AT_ONCE = 128
 
 
@@ -42,14 +43,12 @@ _SAMPLERS = _samplers()
 
 
 def changed_as_they_lie(thumbnails: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """For P x 2 rows of `thumbnails`: the share of their pixels that differs."""
-    return _by_batches(
-        lambda first, second: _changed(first, second, torch.ones_like(first), _AT_EDGES), thumbnails, pairs
-    )
+    """For P x 2 rows of `thumbnails`: the share of their pixels that differs; where that is large, at least so much."""
+    return _by_batches(_changed_as_they_lie, thumbnails, pairs)
 
 
 def changed_once_fitted(thumbnails: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """The same within their overlap, or 1 where there is none. It costs thirty times as much."""
+    """The same within their overlap, or 1 where there is none. It costs far more."""
     return _by_batches(_changed_once_fitted, thumbnails, pairs)
 
 
@@ -59,6 +58,13 @@ def _by_batches(measure: Callable[[Tensor, Tensor], Tensor], thumbnails: np.ndar
         batch = slice(start, start + _PAIRS_AT_ONCE)
         found[batch] = measure(*torch.from_numpy(thumbnails[pairs[batch].T]).float()).numpy()
     return found
+
+
+def _changed_as_they_lie(first: Tensor, second: Tensor) -> Tensor:
+    changed = ((first - second).abs() > _TOLERANCE + 255 * _AT_EDGES).float().mean((1, 2))
+    if (is_close := changed < _PLAINLY_DIFFERENT).any():
+        changed[is_close] = _changed(first[is_close], second[is_close], torch.ones_like(first[is_close]), _AT_EDGES)
+    return changed
 
 
 def _changed_once_fitted(first: Tensor, second: Tensor) -> Tensor:

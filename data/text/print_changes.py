@@ -23,13 +23,11 @@ class Change(Enum):
     ADDED = auto()  # one prints all the words of the other, and more; or other numbers
     PRICE = auto()  # the same, but for a price
     WORDS = auto()  # each has words that the other lacks
-    ALL = auto()
 
 
 class _Print(NamedTuple):
     words: list[str]
     letters: str
-    triples: frozenset[str]
     prices: frozenset[str]
     digits: frozenset[str]
 
@@ -38,16 +36,26 @@ class _Print(NamedTuple):
 def _read(printed: str) -> _Print:
     words = _LETTERS.findall(text := tidy(printed))
     letters = "".join(words)
-    triples = frozenset(letters[at : at + 3] for at in range(len(letters) - 2))
     prices = frozenset(re.sub(r"\D", "", price) for price in _PRICE.findall(text))
-    return _Print(words, letters, triples, prices, frozenset(re.findall(r"\d\d+", text)))
+    return _Print(words, letters, prices, frozenset(re.findall(r"\d\d+", text)))
+
+
+def are_unrelated(first: str, second: str) -> bool:
+    """Whether both print enough to tell, and hardly any of it alike."""
+    one, other = _triples(first), _triples(second)
+    fewer = min(len(one), len(other))
+    return fewer >= _ENOUGH_TO_TELL and len(one & other) < _LEAST_SHARED * fewer
+
+
+@functools.lru_cache(maxsize=16)
+def _triples(printed: str) -> set[tuple[str, str, str]]:
+    letters = "".join(_LETTERS.findall(printed.lower()))
+    return set(zip(letters, letters[1:], letters[2:], strict=False))
 
 
 def print_change(first: str, second: str) -> Change:
     one, other = _read(first), _read(second)
-    fewer = min(len(one.triples), len(other.triples))
-    if fewer >= _ENOUGH_TO_TELL and len(one.triples & other.triples) < _LEAST_SHARED * fewer:
-        return Change.ALL
+    fewer = min(len(one.letters), len(other.letters))
     if one.prices < other.prices or other.prices < one.prices:  # a tag hides and garbles the words under it
         return Change.PRICE
     less, more = sorted((_own_letters(one, other), _own_letters(other, one)))
