@@ -64,15 +64,17 @@ class Update:
         unreadable: dict[str, str] = {}
         # Half an update must not take the place of a whole store.
         interim = not self.previous or self.previous.pending or self._keeps_previous_ads()
+        done = 0
         with tqdm(desc="Extracting", total=total, unit=" ads", smoothing=0.05, mininterval=1) as bar:
             for progress in self._run(jobs, ray):
                 bar.update(progress.done)
+                done += progress.done  # a bar that TQDM_DISABLE has turned off does not count
                 unreadable.update([progress.unreadable] if progress.unreadable else [])
                 if progress.shard:
                     self.inventory.add(progress.shard)
                     self.computed.update(dict.fromkeys(progress.shard.parts, len(progress.shard.checksums)))
-                    due = time.monotonic() - published_at >= _INTERIM_SECONDS_PER_AD * (self.reused + bar.n)
-                    if interim and due and bar.n < total:
+                    due = time.monotonic() - published_at >= _INTERIM_SECONDS_PER_AD * (self.reused + done)
+                    if interim and due and done < total:
                         write_index(self.out, self.listing(), self.origin, self._text_side())
                         published_at = time.monotonic()
         self.skipped |= {
