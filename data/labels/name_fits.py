@@ -121,6 +121,8 @@ class NameFitter:
         return in_a_folder and bool(self.root and self.root.is_relative_to(table.parent.resolve()))  # a neighbour's
 
     def _loose_fit(self, name: str, path: str, scope: str) -> Fit | None:
+        if not scope and name in self.checksums:  # as below, with no look-up table
+            return Fit(Closeness.WHOLE_ID, [name])
         if (not scope or "/" in path) and (ads := self._spelled(name, self._by_id.get(path))):
             return Fit(Closeness.FROM_THE_TABLE if scope else Closeness.WHOLE_ID, ads)  # both are natural there
         if ads := [ad for ad in self._by_tail.get(path, ()) if plain_path(ad).startswith(scope)]:
