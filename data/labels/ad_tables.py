@@ -1,6 +1,7 @@
 """Read a table of the user's own columns, with rows that name ads."""
 
 import logging
+import re
 from collections.abc import Container
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ..store.reader import Store
 from ..tables import Columns, Row, Source, read_table, some_of
 
 log = logging.getLogger(__name__)
+_AS_A_FLOAT = re.compile(r"(?<=\d{3})\.0$")  # as pandas saves a column of numbers that has a gap
 _NAMES_OF_IMAGE = ("file", "filename", "file name", "image file", "image name", "image id", "path", "ad", "ad id", "id")
 
 
@@ -20,7 +22,7 @@ def rows_by_ad(source: Source, store: Store, other_columns: Container[str] = ())
     """
     aliases = [name for name in _NAMES_OF_IMAGE if name not in other_columns]
     rows = read_table(source, Columns(("image",), aliases={"image": aliases}, keeps_others=True))
-    names = [from_text_cell(row.cells.pop("image")) for row in rows]
+    names = [_AS_A_FLOAT.sub("", from_text_cell(row.cells.pop("image"))) for row in rows]
     if nameless := [row.where for row, name in zip(rows, names, strict=True) if not name]:
         log.warning("Rows that name no image, and are not used: %d (%s).", len(nameless), some_of(nameless, "; "))
     place = source if isinstance(source, Path) else Path(source.name)

@@ -14,6 +14,7 @@ from ..errors import CoattError
 from ..store.reader import Store
 from ..tables import Source, some_of
 from .ad_tables import rows_by_ad
+from .statements import tidy
 
 log = logging.getLogger(__name__)
 _MISSING = frozenset(("", "NA", "N/A", "n/a", "NaN", "NULL", "null", "-"))  # in a column of amounts or dates
@@ -38,6 +39,13 @@ class Metadata:
             f"{self.name} has no column {name}. Beside the images, it has {some_of(list(self.table)) or 'none'}."
         )
 
+    def categories(self, name: str) -> pd.Series:
+        """Values that differ only in case or spacing are one, under their commonest spelling."""
+        column = self.column(name)
+        spellings = column.value_counts().index
+        commonest = {tidy(cell): cell for cell in reversed(spellings)}
+        return column.map({cell: commonest[tidy(cell)] for cell in spellings})
+
     def amounts(self, name: str) -> pd.Series:
         """NaN where there is none."""
         column = self.column(name)
@@ -55,7 +63,7 @@ class Metadata:
         repeated = self.table.index.duplicated(keep=False)
         merged = self.table[repeated].groupby(level=0).agg(lambda cells: "; ".join(dict.fromkeys(filter(None, cells))))
         table = pd.concat([self.table[~repeated], merged])
-        return table.set_axis(pd.Index(self._store.ids)[table.index])
+        return table.set_axis(pd.Index(self._store.ids)[table.index]).astype(str)
 
     def of(self, ad: str) -> dict[str, str]:
         """The cells that are filled."""

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..process import start_computing
 from ..store.reader import Store
 from ..text.print_changes import Change, are_unrelated, print_change, printed_prices
 from .lookalikes import firsts_of, merged
@@ -40,6 +41,7 @@ class _Tagged(NamedTuple):
 class _Search:
     def __init__(self, store: Store, rows: np.ndarray) -> None:
         self._store, self._rows, self._group = store, rows, np.arange(len(rows))
+        start_computing()
         self._neighbours = Neighbours(store.whole("embedding"), rows)
 
     def groups(self) -> np.ndarray:

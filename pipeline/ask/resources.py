@@ -39,6 +39,7 @@ class Resources:
         self.store = open_store(feats) if feats else None
         self._start()
         self._meet_ads()
+        self._metadata = metadata.absolute() if isinstance(metadata, Path) else metadata  # for a later refresh
 
     def _meet_ads(self) -> None:
         """What depends on which ads the store has."""

@@ -42,7 +42,7 @@ def groups_of(resources: Resources, counting: Counting) -> Iterator[tuple[str, p
     if not metadata or not by:
         return
     months = metadata.months(by)
-    values = (metadata.column(by) if months is None else months).replace({"": NO_VALUE, ALL: f"{by}: {ALL}"})
+    values = (metadata.categories(by) if months is None else months).replace({"": NO_VALUE, ALL: f"{by}: {ALL}"})
     if weights is None:
         values = pd.concat([values, pd.Series(NO_VALUE, every.index.difference(values.index))])
         groups = {str(name): every[rows.index.unique()] for name, rows in _grouped(values, values, by)}

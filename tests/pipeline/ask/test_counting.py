@@ -119,7 +119,7 @@ def test_shares_say_what_they_rest_on(given, truth):
 def test_shares_by_site_and_month_and_weighted(given, truth):
     truth.to_csv("coded.csv")
     sites = pd.DataFrame(
-        {"Site": ["image"] * 2 + ["big"] * 56, "day": ["13/01/2024", "01/02/2024"] * 29}, truth.index[:58]
+        {"Site": ["image"] * 2 + ["big"] * 55 + ["BIG\xa0"], "day": ["13/01/2024", "01/02/2024"] * 29}, truth.index[:58]
     )
     sites["spend"] = np.arange(58)
     again = sites[:1].assign(Site="big", spend=100)
