@@ -15,7 +15,7 @@ from ..tables import Row, Source, some_of
 from .own_codes import Code, by_choice, code_key
 
 log = logging.getLogger(__name__)
-BLANK, SKIPPED, NO, YES = range(4)  # each says more than those before it
+NO_COLUMN, BLANK, SKIPPED, NO, YES = range(5)  # each says more than those before it
 _MEANINGS = (
     {"": BLANK}
     | dict.fromkeys(("?", "na", "n/a", "nan", "unsure", "unclear", "skip"), SKIPPED)
@@ -72,7 +72,9 @@ class RowReader:
         header = tuple(row.cells)
         layout = self._layouts[header] = self._layouts.get(header) or self._layout(header, row.sheet)
         own = {role: row.cells[column] for role, column in layout.roles.items()}
-        cells = np.full(len(self._codes), BLANK, np.int8)
+        cells = np.full(len(self._codes), NO_COLUMN, np.int8)
+        if "code" in own and "value" not in own:
+            self._require_no_values(row, layout)
         for column, at in layout.wide.items():
             cells[at] = _meaning(row.cells[column], f"{row.where}, column {column}")
         for column, places in layout.lists.items():
@@ -106,7 +108,16 @@ class RowReader:
             raise CoattError(f"{sheet} needs a column for each code ({names}), or one called code that names them.")
         return _Layout(roles, wide, lists, [column for key, column in rest.items() if key not in _OUR_OWN])
 
+    def _require_no_values(self, row: Row, layout: _Layout) -> None:
+        """Passing over a column of noes would turn each into a yes."""
+        if saying_no := [column for column in layout.others if _MEANINGS.get(row.cells[column].lower()) == NO]:
+            raise CoattError(
+                f"{row.where} has {row.cells[saying_no[0]]} under {saying_no[0]}. If that says whether the code "
+                "applies, call the column value; if not, remove it."
+            )
+
     def _read_list(self, cell: str, value: str | None, places: list[int], cells: np.ndarray, where: str) -> None:
+        cells[places] = np.maximum(cells[places], BLANK)
         for name in self._names_in(from_text_cell(cell)):
             if (at := self._place.get(code_key(name), -1)) in places:
                 cells[at] = YES if value is None else _meaning(value, where)
@@ -125,10 +136,12 @@ class RowReader:
         return [name for part in separators[0].split(cell) for name in self._names_in(part, separators[1:])]
 
     def _require_unlike(self, name: str, places: list[int], where: str) -> None:
-        """Passing over a misspelt code would turn a yes into a no."""
+        """Passing over a misspelt code would turn a yes into a no, and over an unknown choice would lose the ad."""
         known = [self._codes[at].name for at in places]
         if near := process.extractOne(name, known, scorer=fuzz.ratio, processor=code_key, score_cutoff=_MISSPELT_FROM):
             raise CoattError(f"{where}: the codebook has no code {name[:60]!r}. If it means {near[0]}, spell it so.")
+        if all(self._codes[at].choice for at in places):
+            raise CoattError(f"{where}: {name[:60]!r} is none of {some_of(known)}. Add it to the codebook.")
 
 
 def _first(names: Sequence[str], present: dict[str, str]) -> str | None:

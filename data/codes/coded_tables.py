@@ -19,6 +19,7 @@ from .own_codes import Code, by_choice
 from .votes import Coded
 
 log = logging.getLogger(__name__)
+_HARMLESS_GAPS = 0.03  # of the coded rows
 
 
 class Verdicts(NamedTuple):
@@ -26,6 +27,7 @@ class Verdicts(NamedTuple):
     yeses: np.ndarray  # M x K: how many coders gave the code
     answers: np.ndarray  # M x K: how many said yes or no
     draws: np.ndarray  # M: a `Draw`
+    doubt: str = ""  # why ads with no code may be missing from them, which would make every share too high
 
     @property
     def shares(self) -> np.ndarray:
@@ -61,12 +63,26 @@ def read_coded(sources: Sequence[Source], codes: Sequence[Code], store: Store) -
             draws[ad] = max(draws[ad], draw)
         reader.report(source)
     by_coder: dict[str, dict[int, np.ndarray]] = defaultdict(dict)
+    doubts = [""]
     for (sheet, coder), by_ad in cells.items():
         name = f"{sheet} (coder {coder})" if coder else sheet
         work = _Work(name, [store.ids[ad] for ad in by_ad], np.stack(list(by_ad.values())))
+        doubts.append(_doubt(work, codes))
         for ad, said in zip(by_ad, _settled(work, codes), strict=True):
             _merge(by_coder[coder or sheet], ad, said, f"{name}, ad {store.ids[ad]}", codes)
-    return _counted(list(by_coder.values()), draws, sources, codes)
+    return _counted(list(by_coder.values()), draws, sources, codes)._replace(doubt=max(doubts))
+
+
+def _doubt(work: _Work, codes: Sequence[Code]) -> str:
+    """A coder who only ticks leaves no trace on an ad that has no code. Blank rows at the end were not reached."""
+    begun = np.flatnonzero((work.cells > BLANK).any(1))
+    passed = begun[-1] + 1 - len(begun) if len(begun) else 0
+    if (work.cells == NO).any() or any(code.choice for code in codes) or passed <= _HARMLESS_GAPS * len(begun):
+        return ""
+    return (
+        f"{work.name} has {passed} blank rows among its ticked ones, and the shares depend on what they mean. "
+        "Write 0 in one cell where no code applies, and delete the rows that were not coded."
+    )
 
 
 def _merge(by_ad: dict[int, np.ndarray], ad: int, said: np.ndarray, where: str, codes: Sequence[Code]) -> None:
@@ -82,7 +98,7 @@ def _merge(by_ad: dict[int, np.ndarray], ad: int, said: np.ndarray, where: str, 
 def _settled(work: _Work, codes: Sequence[Code]) -> np.ndarray:
     """The cells, with each blank that means no made a no."""
     cells = work.cells.copy()
-    begun = (cells != BLANK).any(1)
+    begun = cells.max(1) > BLANK
     if not begun.all():
         blank = [ad for ad, is_begun in zip(work.ads, begun, strict=True) if not is_begun]
         log.warning(
@@ -113,12 +129,20 @@ def _overlapping(work: _Work, names: Sequence[str], begun: np.ndarray) -> np.nda
     yeses, noes, blanks = work.cells == YES, work.cells == NO, (work.cells == BLANK) & begun[:, None]
     if not (yeses.any(1) & noes.any(1)).any():
         # Where there are written noes too, a column with nothing in it may not have been reached.
-        is_reached = (work.cells != BLANK).any(0) | ~noes.any()
+        is_reached = (work.cells > BLANK).any(0) | ~noes.any()
         cells = np.where(blanks & is_reached, NO, work.cells)
         if (unclear := yeses.any(0) & ~(cells == NO).any(0) & ~begun.all()).any():
             raise CoattError(
                 f"{work.name} has only yeses and blank rows for {names[unclear.argmax()]}, so an ad that lacks it "
-                "cannot be told from one that was not coded. Write 0 for no, or delete the blank rows."
+                "cannot be told from one that was not coded. Write 0 for no."
+            )
+        if (blanks & is_reached).any():
+            lacking = "" if noes.any() else " Every one has some code, so if others had none, add them with a 0."
+            log.warning(
+                "%s only marks what applies, so in its %d coded ads all else is a no.%s",
+                work.name,
+                begun.sum(),
+                lacking,
             )
         return cells
     if (unclear := noes.sum(0) < np.minimum(yeses.sum(0), blanks.sum(0))).any():
@@ -147,6 +171,10 @@ def _counted(
         for ad in by_ad.keys() & place.keys():
             yeses[place[ad]] += by_ad[ad] == YES
             answers[place[ad]] += by_ad[ad] > SKIPPED
+    if always := [
+        code.name for code, count in zip(codes, yeses.sum(0), strict=True) if count == answers.sum(0).max() >= 10
+    ]:
+        log.warning("Every coded ad has %s. Ads without a code must be listed too.", some_of(always))
     if unused := [codes[at].name for at in np.flatnonzero(answers.sum(0) == 0).tolist()]:
         log.warning("No ad is coded for %s, so only the description counts there.", some_of(unused))
     return Verdicts(rows, yeses, answers, np.array([draws[ad] for ad in place]))

@@ -10,6 +10,7 @@ import logging
 import numpy as np
 import pandas as pd
 
+from ...data.codes.coded_tables import Verdicts
 from ...data.codes.coder import in_float32
 from ...data.errors import CoattError
 from ...data.files import checksum
@@ -29,13 +30,13 @@ def next_ads(coding: Coding, store: Store, count: int) -> pd.DataFrame:
     if count > MOST_ADS:
         raise CoattError(f"--next takes at most {MOST_ADS:,} ads.")
     order = np.argsort([checksum(ad.encode()) for ad in store.ids])
-    is_open = ~np.isin(order, coding.verdicts.rows)
+    is_open = ~np.isin(order, _finished(coding.verdicts))
     if not is_open.any():
         raise CoattError(f"Every ad of {store.name} is coded.")
     if count > is_open.sum():
         log.warning("Only %d ads are left to code.", count := int(is_open.sum()))
     # Hard ads must lie behind the last random one, or that sample would have gaps.
-    pool = order[is_open][max(count, is_open[: len(order) // 2].sum()) :]
+    pool = order[is_open][max(count - count // 2, is_open[: len(order) // 2].sum()) :]
     hard = _hardest(coding, store, pool, min(count // 2, len(pool)))
     random = order[is_open][: count - len(hard)]
     # In turns, so that a table that is only begun has both kinds.
@@ -43,6 +44,12 @@ def next_ads(coding: Coding, store: Store, count: int) -> pd.DataFrame:
     chosen = Chosen(store, np.concatenate([random, hard])[turns])
     table = {"image": chosen.ids, "sample": np.where(turns < len(random), "random", "hard")}
     return pd.DataFrame(table | dict.fromkeys(coding.names, "")).astype(dict.fromkeys(coding.names, object))
+
+
+def _finished(verdicts: Verdicts) -> np.ndarray:
+    """The rows of the coded ads, less those that lack a code which most of them lack, as one added later."""
+    is_answered = verdicts.answers > 0
+    return verdicts.rows[is_answered[:, 2 * is_answered.sum(0) < len(is_answered)].all(1)]
 
 
 def _hardest(coding: Coding, store: Store, pool: np.ndarray, count: int) -> np.ndarray:

@@ -27,7 +27,7 @@ _LIKE_TEXT_WEIGHT = 0.15  # the printed text's, beside the picture's, between tw
 _CENTRING = 0.6  # of the mean statement. Taken off a query, it holds back the ads that suit any.
 _EXCLUDED_FROM = 0.03  # a probability
 _WITHOUT = re.compile(r"(?i)(.*?)(?:^|,? )(?:without|with no|but no|but not|except(?: for)?) (.+)")
-_IS_STATEMENT = re.compile(r"(?i)\b(?:should|because)\b")
+_MEANT_AS_IT_STANDS = re.compile(r'(?i)\b(?:should|because)\b|["“”]')  # a statement, or a quotation
 _ARTICLE = re.compile(r"(?i)^(?:an?|the|any) ")
 
 
@@ -84,9 +84,11 @@ def _by_sentence(resources: Resources, sentence: str) -> tuple[np.ndarray, np.nd
     """Each ad's score, and whether it is listed. Those that print the sentence word for word come first."""
     is_verbatim = resources.print_index.printing(sentence)
     is_listed = np.ones_like(is_verbatim)
-    if not _IS_STATEMENT.search(sentence) and (parts := _WITHOUT.fullmatch(sentence)):
+    if not _MEANT_AS_IT_STANDS.search(sentence) and (parts := _WITHOUT.fullmatch(sentence)):
         sentence, subject = parts[1] or "an ad", parts[2]
-        log.warning('Searching for "%s", and leaving out ads with "%s".', sentence, subject)
+        log.warning(
+            'Searching for "%s", and leaving out ads with "%s". Quotation marks keep it whole.', sentence, subject
+        )
         is_listed = is_verbatim | (_chances_of(resources, subject) < _EXCLUDED_FROM)
     store, ranker = resources.require_store(), _searching_ranker(resources)
     query = embed(resources.embedder, [_emoji_named(sentence)]).map(lambda rows: rows[0].astype(np.float32))

@@ -1,6 +1,7 @@
 """Each code's share of the ads, overall and by a column of the metadata."""
 
 import logging
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -17,7 +18,9 @@ from .resources import Resources
 
 log = logging.getLogger(__name__)
 ALL, NO_VALUE = "all", "(none)"
+_YEAR = re.compile(r"(?:19|20)\d\d")
 MOST_GROUPS = 5000
+_LEAST_TO_COMPARE, _UNLIKE_FROM, _LEAST_GAP = 20, 3.5, 0.02  # ads; standard errors; a probability
 BY_MODEL = "model alone"
 BY_RANDOM_SAMPLE = "corrected by a random sample"
 BY_UNMARKED_SAMPLE = "corrected by coded ads that were taken to be a random sample"
@@ -30,7 +33,7 @@ class Counting(NamedTuple):
 
 
 def groups_of(resources: Resources, counting: Counting) -> Iterator[tuple[str, pd.Series]]:
-    """Each group's name, and its ads' weights by their rows. All ads come first, then months or the largest."""
+    """Each group's name, and its ads' weights by their rows. First all ads; then by date, or else by size."""
     (by, weight, distinct), metadata = counting, resources.metadata
     if distinct and weight:
         raise CoattError("--distinct counts each creative once, and --weight adds up its copies. Give one of them.")
@@ -48,7 +51,8 @@ def groups_of(resources: Resources, counting: Counting) -> Iterator[tuple[str, p
         groups = {str(name): every[rows.index.unique()] for name, rows in _grouped(values, values, by)}
     else:
         groups = {str(name): _by_ad(rows) for name, rows in _grouped(weights, values, by)}
-    sizes = {name: len(ads) * (months is None) for name, ads in groups.items() if len(ads)}
+    in_order = months is not None or all(_YEAR.fullmatch(name) for name in groups.keys() - {NO_VALUE})
+    sizes = {name: 0 if in_order else len(ads) for name, ads in groups.items() if len(ads)}
     for name in sorted(sizes, key=lambda name: (name == NO_VALUE, -sizes[name], name)):
         yield name, groups[name]
     if weightless := [name for name in groups if name not in sizes]:
@@ -67,6 +71,10 @@ def _weights(metadata: Metadata, column: str) -> pd.Series:
         raise CoattError(f"The column {column} of {metadata.name} has no amount above 0.")
     if missing := int(weights.isna().sum()):
         log.warning("Rows of %s with no %s, which count for nothing: %d.", metadata.name, column, missing)
+    if repeated := int(metadata.table.set_index(list(metadata.table), append=True).index.duplicated().sum()):
+        log.warning(
+            "Rows of %s that repeat another exactly, and whose %s is added too: %d.", metadata.name, column, repeated
+        )
     return weights
 
 
@@ -76,11 +84,14 @@ def _by_ad(weights: pd.Series) -> pd.Series:
 
 def shares(resources: Resources, coding: Coding, groups: list[tuple[str, pd.Series]], distinct: bool) -> pd.DataFrame:
     store, verdicts = resources.require_store(), coding.verdicts
+    if verdicts.doubt:
+        raise CoattError(verdicts.doubt)
     rows = np.arange(len(store))
     probabilities, is_random = coding.probabilities(store, rows), np.zeros(len(store), bool)
     is_random[verdicts.rows[verdicts.draws != Draw.HARD]] = True
     if len(verdicts.rows):
         probabilities[verdicts.rows] = coding.cross_validated()
+        _warn_unless_random(probabilities, is_random, coding)
     values, tables = coding.by_coders(store, rows), []
     for name, weights in groups:
         at = weights.index.to_numpy()
@@ -92,6 +103,19 @@ def shares(resources: Resources, coding: Coding, groups: list[tuple[str, pd.Seri
         found = found._replace(low=np.minimum(found.low, found.share), high=np.maximum(found.high, found.share))
         tables.append(pd.DataFrame({"group": name, "code": coding.names, "ads": len(ads.weights), **found._asdict()}))
     return _with_methods(pd.concat(tables, ignore_index=True), coding)
+
+
+def _warn_unless_random(probabilities: np.ndarray, is_random: np.ndarray, coding: Coding) -> None:
+    """By the model's probabilities, a random sample is like the other ads."""
+    if min(is_random.sum(), (~is_random).sum()) >= _LEAST_TO_COMPARE:
+        gaps = probabilities[is_random].mean(0) - probabilities[~is_random].mean(0)
+        errors = probabilities.std(0) * np.sqrt(1 / is_random.sum() + 1 / (~is_random).sum())
+        if len(unlike := np.flatnonzero(np.abs(gaps) > _UNLIKE_FROM * errors + _LEAST_GAP)):
+            log.warning(
+                "The coded ads do not look like a random sample: they differ from the others in %s. "
+                "Then neither shares nor intervals hold. Draw one with coatt code --next.",
+                some_of([coding.names[at] for at in unlike.tolist()]),
+            )
 
 
 def _by_creative(ads: Evidence, creatives: np.ndarray, sampled_share: float) -> Evidence:

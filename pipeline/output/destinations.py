@@ -41,7 +41,7 @@ def require_destination(path: Path, kind: Kind, inputs: Iterable[Path | str | No
         if any(given and os.path.exists(given) and path.samefile(given) for given in inputs):
             raise CoattError(f"{path} is one of this command's inputs. Save {kind.title} under another name.")
         if not path.is_file() or (path.stat().st_size and not _is_of_kind(path, kind)):
-            raise CoattError(f"{path} exists, and does not hold {kind.title} that coatt wrote. Choose another name.")
+            raise CoattError(f"{path} exists, and is not {kind.title} as coatt left it. Choose another name.")
     folder = next(folder for folder in path.absolute().parents if folder.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise CoattError(f"Cannot write {path}, since {folder} is not a folder that you can write to.")

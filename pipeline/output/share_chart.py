@@ -65,6 +65,8 @@ def _method(table: pd.DataFrame, counting: Counting) -> str:
     count = f"{overall.ads.iloc[0]:,} {'distinct creatives' if counting.distinct else 'ads'}"
     if not len(corrected := overall[overall.method != BY_MODEL]):
         return f"{count}. A model's estimates, not corrected by coded ads, and so without intervals."
+    if (overall.coded == overall.ads).all():
+        return f"{count}, all coded by people." + " The 95% intervals are for each group's source." * bool(counting.by)
     sizes = " to ".join(dict.fromkeys(f"{size:,}" for size in (corrected.coded.min(), corrected.coded.max())))
     is_unmarked = (corrected.method == BY_UNMARKED_SAMPLE).any()
     sample = (
@@ -90,7 +92,7 @@ def _draw_overall(axes: "Axes", shown: pd.DataFrame) -> float:
 
 
 def _in_figures(share: float, low: float, high: float) -> str:
-    return f"{share:.1f}" if np.isnan(low) else f"{share:.1f} ({low:.1f} to {high:.1f})"
+    return f"{share:.1f}" if np.isnan(low) or high - low < 1e-6 else f"{share:.1f} ({low:.1f} to {high:.1f})"
 
 
 def _draw_groups(figure: "Figure", shown: pd.DataFrame, groups: pd.DataFrame, notes: list[str]) -> float:

@@ -119,11 +119,11 @@ def weigh(
     # A point has a row for what is shared and one for each code; it has a column for each term and one for the offset.
     pulls = np.full((1 + targets.shape[1], len(start) + 1), _PULL_ON_OWN_GAINS)
     pulls[0, :-1], pulls[0, -1], pulls[1:, -1] = _PULL_ON_GAINS, 1, _PULL_ON_OFFSETS
-    is_free = np.ones(pulls.shape, bool)
+    is_free, is_coded = np.ones(pulls.shape, bool), known.any(0, keepdims=True).T
     is_free[1:, :-1], is_free[1:, -1] = own_gains, own_offsets
 
     def weighing(point: np.ndarray) -> Weighing:
-        by_code = point[0] + point[1:]
+        by_code = (point[0] + point[1:]) * is_coded  # a code that nobody coded stays as it was
         return Weighing(start + by_code[:, :-1], by_code[:, -1])
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:

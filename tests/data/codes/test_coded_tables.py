@@ -57,6 +57,18 @@ def test_a_blank_among_written_noes_is_not_coded(read, caplog):
     assert "No ad is coded for Food, drink" in caplog.text
 
 
+def test_a_code_with_no_column_is_not_coded(read):
+    np.testing.assert_array_equal(
+        read("image,Cars,Food\n#0,x,\n#1,,x", codes=[*CODES, Code("Food")]).shares, [[1, NAN, 0], [0, NAN, 1]]
+    )
+
+
+def test_blank_rows_among_ticks_are_in_doubt_until_some_row_has_a_zero(read):
+    header = 'image,Cars,"Food, drink"\n#0,x,\n'
+    assert "1 blank rows" in read(f"{header}#1,,\n#2,,x").doubt
+    assert not read(f"{header}#1,,x\n#2,,").doubt and not read(f"{header}#1,,\n#2,,x\n#3,0,").doubt
+
+
 def test_coders_are_named_or_are_files_or_sheets(read, feats):
     named = read("image,coder,Cars\n#0,A,1\n#0,B,0\n#1,a,1\n#1,B,1")
     by_file = read("image,Cars\n#0,1\n#1,1", "image,Cars\n#0,0\n#1,1")
@@ -97,6 +109,7 @@ def test_unknown_codes_and_ads_are_named_and_marks_are_kept(read, caplog):
         ("image,Boats\n#0,1", "needs a column for each code"),
         ("image,code,probability\n#0,Cars,0.1", "a model's probabilities"),
         ("image,sample,Cars\n#0,pilot,1", "'pilot'"),
+        ("image,code,judgement\n#0,Cars,0", "call the column value"),
         ("image,Cars,cars\n#0,1,0", "two columns"),
     ],
 )
@@ -109,6 +122,8 @@ def test_what_is_unclear_is_refused_by_its_cause(read, text, cause):
     ("row", "cause"), [("1,1", "Cars and Food, which are one choice"), ("0,0", "none of Cars, Food")]
 )
 def test_a_choice_takes_exactly_one(read, row, cause):
+    with pytest.raises(CoattError, match="'other' is none of"):
+        read("image,product\n#0,other", codes=CHOICE)
     with pytest.raises(CoattError, match=cause):
         read(f"image,Cars,Food\n#0,{row}", codes=CHOICE)
 

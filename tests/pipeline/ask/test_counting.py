@@ -104,6 +104,21 @@ def test_the_random_ads_of_many_rounds_do_not_depend_on_the_model(feats, truth):
     assert len(coatt.next_to_code(CODES, 99, coded=done)) == 36
 
 
+def test_a_code_that_is_added_later_is_untouched_and_is_asked_for(feats, truth):
+    coatt = Coatt(feats)
+    before, after = (coatt.code([*CODES, "new"], coded=table).query("code == 'new'") for table in (None, truth))
+    np.testing.assert_allclose(after.probability, before.probability, atol=1e-5)
+    assert len(coatt.next_to_code([*CODES, "new"], 60, coded=truth)) == 60
+
+
+def test_shares_doubt_a_sample_that_lacks_the_ads_with_no_code(feats, truth, monkeypatch, caplog):
+    with pytest.raises(CoattError, match="blank rows among"):
+        Coatt(feats).shares(CODES[:2], coded=truth[CODES[:2]].map(lambda value: "x" * value))
+    monkeypatch.setattr(Coding, "cross_validated", lambda _: np.full((30, 3), 0.999))
+    Coatt(feats).shares(CODES, coded=truth[:30])
+    assert "do not look like a random sample" in caplog.text
+
+
 def test_shares_say_what_they_rest_on(given, truth):
     alone = run("coatt", "shares", *given, "--json")
     assert all(row["low"] is row["high"] is None for row in json.loads(alone.stdout)) and "alone" in alone.stderr
@@ -112,7 +127,7 @@ def test_shares_say_what_they_rest_on(given, truth):
         assert (
             list(row) == ["group", "code", "ads", "coded", "share", "low", "high"] and row["low"] < true < row["high"]
         )
-    assert "30 coded ads have no mark" in result.stderr
+    assert "30 coded ads have no mark" in result.stderr and "do not look like" not in result.stderr
     assert "taken to be a random sample" in run("coatt", "shares", *given, "--coded", "coded.csv").stdout
 
 

@@ -64,7 +64,7 @@ def test_descriptions_are_never_taken_for_labels_and_replace_none(with_a_blank):
     shutil.copy("out.csv", "ads/descriptions.csv")
     assert rerun()["with_statements"] == 0
     Path("labels.csv").write_text("image,statement\na.jpg,Buy it\n")
-    assert "does not hold" in refusal("coatt", "describe", "--feats", with_a_blank, "--out", "labels.csv")
+    assert "as coatt left it" in refusal("coatt", "describe", "--feats", with_a_blank, "--out", "labels.csv")
     assert "not both" in refusal("coatt", "describe", "--feats", with_a_blank, "--out", "out.csv", "--json")
 
 
