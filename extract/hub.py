@@ -1,13 +1,14 @@
 """Get pretrained files from a folder, the local cache or the Hugging Face hub, in that order."""
 
 import functools
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..data.errors import CoattError
-from ..data.files import checksum, file_checksum
+from ..data.files import cache_folder, checksum, file_checksum
 from ..data.process import one_thread_at_a_time
 from ..data.store.networks import Network, Role
 from ..data.text_files import read_json
@@ -65,11 +66,29 @@ def _checksum(path: Path, changed_at: int) -> str:
     return file_checksum(path)
 
 
+def _files(folder: Path) -> list[Path]:
+    return [(folder / file).absolute() for file in MODEL_FILES + _EXTRA_FILES if (folder / file).is_file()]
+
+
+def _is_unchanged(role: Role, record: Network) -> bool:
+    """An empty file in the cache marks files that were checked, which spares each command reading gigabytes."""
+    folder = fetch(record.name, MODEL_FILES, WAY_OUT[role], record.revision, _EXTRA_FILES)
+    stamps = [(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in _files(folder)]
+    mark = cache_folder() / "checked-networks" / checksum(ascii((record.checksum, stamps)).encode())
+    if os.path.exists(mark):
+        return True
+    if describe(role, record.name, record.revision).checksum != record.checksum:
+        return False
+    with suppress(OSError):
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.touch()
+    return True
+
+
 def describe(role: Role, name: str, revision: str | None = None) -> Network:
     """The record of a network: where it is, and the checksum of its files."""
     folder = fetch(name, MODEL_FILES, WAY_OUT[role], revision, _EXTRA_FILES)
-    files = [folder / file for file in MODEL_FILES + _EXTRA_FILES if (folder / file).is_file()]
-    whole = checksum("".join(_checksum(file.absolute(), file.stat().st_ctime_ns) for file in files).encode())
+    whole = checksum("".join(_checksum(file, file.stat().st_ctime_ns) for file in _files(folder)).encode())
     if Path(name).is_dir():
         return Network(name=str(folder.resolve()), checksum=whole)
     return Network(name=name, revision=folder.name, checksum=whole)
@@ -86,7 +105,7 @@ def require_in_place(role: Role, record: Network) -> None:
 def locate(role: Role, record: Network, *needed: str) -> Path:
     """The folder of a recorded network, which must not have changed since."""
     require_in_place(role, record)
-    if describe(role, record.name, record.revision).checksum != record.checksum:
+    if not _is_unchanged(role, record):
         raise CoattError(
             f"The {role.replace('_', ' ')} {record.name} has changed since the features were made. "
             "Restore its files, or run extract-features again with --switch."
