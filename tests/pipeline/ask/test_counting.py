@@ -131,6 +131,11 @@ def test_shares_say_what_they_rest_on(given, truth):
     assert "taken to be a random sample" in run("coatt", "shares", *given, "--coded", "coded.csv").stdout
 
 
+def test_shares_of_symbols_follow_a_model(feats, model):
+    words = ("coatt", "shares", "--feats", feats, "--codebook", "symbols")
+    assert answer(*words) != answer(*words, "--model", model)
+
+
 def test_shares_by_site_and_month_and_weighted(given, truth):
     truth.to_csv("coded.csv")
     sites = pd.DataFrame(

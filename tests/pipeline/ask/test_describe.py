@@ -96,7 +96,7 @@ def test_code_gives_every_probability_and_describe_lists_the_likely_ones(feats):
         Coatt(feats).symbols().score.tolist(), abs=1e-6
     )
     assert len(run("coatt", "code", "--feats", feats, "--codebook", "topics").stdout.splitlines()) in range(61, 182)
-    with pytest.raises(CoattError, match="Choose from topics"):
+    with pytest.raises(CoattError, match="choose from topics"):
         Coatt(feats).code("moods")
 
 
