@@ -114,12 +114,15 @@ def _is_own_chart(path: Path) -> bool:
     return finding.was_drawn_by(path, finding.OWN_SOFTWARE) or in_svg(path)
 
 
-# One with columns of the user's own, such as the metadata's, is marked. Once it is edited, it is the user's.
-RESULT_TABLE = Kind(
-    "a table of results",
-    (".csv", ".parquet"),
-    lambda path: is_marked_as_own(path) or has_result_columns(columns_of(path)),
-)
+def _is_result_table(path: Path) -> bool:
+    """One that goes on with the user's columns, of metadata or of codes to fill in, is ours until it is edited."""
+    header = ",".join(columns_of(path))
+    if _RESULT_HEADER.fullmatch(header):
+        return True
+    return bool(_RESULT_HEADER.match(header) or header.startswith("image,sample,")) and is_marked_as_own(path)
+
+
+RESULT_TABLE = Kind("a table of results", (".csv", ".parquet"), _is_result_table)
 CHART = Kind("a chart", (".png", ".svg"), _is_own_chart)
 REPORT = Kind("a report", (".html", ".htm"), _starts_with(b".coatt {", 1024))
 PLOT = Kind("a plot", (".png",), lambda path: finding.was_drawn_by(path, "Matplotlib"))

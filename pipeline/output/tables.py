@@ -29,11 +29,7 @@ def save_table(table: pd.DataFrame | pd.Series, path: Path | str) -> None:
     if not isinstance(table, pd.DataFrame | pd.Series):
         raise CoattError(f"save_table takes a pandas frame and a path, not a {type(table).__name__} first.")
     flat = _flat(pd.DataFrame(table))
-    save_parts(
-        [flat],
-        as_path(path, "path"),
-        is_marked=any(_looks_like_labels(list(flat.columns), kind) for kind in (COLUMNS, _CODING_TABLE)),
-    )
+    save_parts([flat], as_path(path, "path"), is_marked=_looks_like_labels(list(flat.columns), COLUMNS))
 
 
 def save_parts(parts: Iterable[pd.DataFrame], path: Path, is_marked: bool | None = None) -> int:

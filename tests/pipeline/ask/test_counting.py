@@ -89,6 +89,9 @@ def test_next_writes_a_table_that_comes_back_as_coded_and_is_never_overwritten(g
     assert "exists" in refusal(*words)
     with pytest.raises(CoattError, match="exists"):
         save_table(table, "next.csv")
+    for name, labels in (("filled.csv", table), ("labels.csv", table.assign(statement="I should")[["statement"]])):
+        save_table(labels, name)
+        assert "exists" in refusal(*words[:-1], name)
     result = run("coatt", "shares", *given, "--coded", "next.csv", "--json")
     assert [row["coded"] for row in json.loads(result.stdout)] == [5] * 3 and "no mark" not in result.stderr
 
