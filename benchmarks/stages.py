@@ -13,7 +13,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.flop_counter import FlopCounterMode
 
 from coatt.data.device import Device, pick_device
-from coatt.data.pictures.decoding import open_image
+from coatt.data.pictures.decoding import open_ad, open_image
 from coatt.data.process import keep_freed_memory
 from coatt.extract.encoders.ocr import TextReader
 from coatt.extract.encoders.siglip import ImageTower, TextTower
@@ -59,7 +59,8 @@ def main(ads: Path) -> None:
         run, work = kind(getattr(networks, part), device), counter.get_total_flops()
         seconds = each(lambda image, run=run, call=call: call(run, image), images)  # type: ignore[misc]
         click.echo(f"| {title} | {seconds:.3f} | {work / 1e9:.0f} | {work / seconds / peak:.0%} |")
-    click.echo(f"| Printed text, an ad | {each(TextReader(networks.ocr, 1, 1, False), images):.3f} | not counted | |")
+    seconds = each(TextReader(networks.ocr, 1, 1, False), list(map(open_ad, paths)))
+    click.echo(f"| Printed text, an ad | {seconds:.3f} | not counted | |")
     click.echo(f"| Decoding, an ad | {each(open_image, paths):.3f} | | |")
 
 

@@ -14,7 +14,7 @@ from coatt.data.pictures.thumbnails import SIDE
 from coatt.data.store.index import Listing, TextSide, write_index
 from coatt.data.store.inventory import Inventory
 from coatt.data.store.networks import Detector, Network, Networks, Ocr, TextEncoder
-from coatt.data.store.parts import BOXES, CELLS_A_SIDE, MAX_LINES, Record, current_recipes
+from coatt.data.store.parts import BOXED_LINES, BOXES, CELLS_A_SIDE, Record, current_recipes
 from coatt.data.store.records import Origin, TextSettings
 from coatt.data.store.shards import shard_folder, write_shard
 from coatt.data.text.spaces import Pair, unit
@@ -35,7 +35,8 @@ def record(rng: np.random.Generator, **arrays: np.ndarray) -> Record:
     return {
         "look_hashes": rng.integers(0, 256, 32, np.uint8),
         "printed_text": np.array(b""),
-        "printed_boxes": np.full((MAX_LINES, 4), np.nan, np.float32),
+        "printed_boxes": np.full((BOXED_LINES, 4), np.nan, np.float32),
+        "unread_lines": np.array(0, np.int32),
         "boxes": np.tile(np.array([0, 0, 1, 1], np.float32), (BOXES, 1)),
         "picture_sizes": np.ones(2, np.int32),
         "thumbnails": rng.integers(0, 256, (SIDE, SIDE), np.uint8),

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Sequence
 
 import torch
-from PIL import Image
 
 from ..data.device import pick_device
 from ..data.errors import CoattError
+from ..data.pictures.shown import Shown
 from ..data.process import one_thread_at_a_time
 from ..data.store.networks import Networks
 from ..data.store.parts import PARTS, Record
@@ -52,7 +52,7 @@ class Extractor:
 
     @torch.inference_mode()
     def __call__(
-        self, images: Sequence[Image.Image], parts: Sequence[str], known: Sequence[Record] | None = None
+        self, images: Sequence[Shown], parts: Sequence[str], known: Sequence[Record] | None = None
     ) -> list[Record]:
         """Each image's arrays of `parts`. `known` holds those of the other parts that they are made from."""
         wanted = [array for part in parts for array in PARTS[part].arrays]
@@ -62,7 +62,7 @@ class Extractor:
                 record.update((array, value) for array, value in made.items() if array in wanted)
         return [{array: record[array] for array in wanted} for record in records]
 
-    def _in_batches(self, producer: Producer, images: Sequence[Image.Image], known: Sequence[Record]) -> list[Record]:
+    def _in_batches(self, producer: Producer, images: Sequence[Shown], known: Sequence[Record]) -> list[Record]:
         made: list[Record] = []
         while len(made) < len(images):
             batch = slice(len(made), len(made) + self.workers.batch)

@@ -7,16 +7,15 @@ from collections.abc import Callable, Container, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from ..data.errors import CoattError
 from ..data.labels.statements import tidy
-from ..data.pictures.decoding import full_size
 from ..data.pictures.lookalikes import look_hash
+from ..data.pictures.shown import Shown
 from ..data.pictures.thumbnails import thumbnail
 from ..data.store import parts
 from ..data.store.networks import Networks
-from ..data.store.parts import MAX_LINES, Record
+from ..data.store.parts import BOXED_LINES, Record
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 _HALF_MAX = float(np.finfo(np.float16).max)
 
 # Given images and what is known of each so far, it gives each one's new arrays.
-Produce = Callable[[Sequence[Image.Image], Sequence[Record]], list[Record]]
+Produce = Callable[[Sequence[Shown], Sequence[Record]], list[Record]]
 
 
 class Setting(NamedTuple):
@@ -45,15 +44,15 @@ class Producer(NamedTuple):
 
 
 def _hash_looks(_: Setting) -> Produce:
-    return lambda images, _: [{"look_hashes": look_hash(image)} for image in images]
+    return lambda images, _: [{"look_hashes": look_hash(image.picture)} for image in images]
 
 
 def _measure(_: Setting) -> Produce:
-    return lambda images, _: [{"picture_sizes": np.array(full_size(image), np.int32)} for image in images]
+    return lambda images, _: [{"picture_sizes": np.array(image.size, np.int32)} for image in images]
 
 
 def _shrink(_: Setting) -> Produce:
-    return lambda images, _: [{"thumbnails": thumbnail(image)} for image in images]
+    return lambda images, _: [{"thumbnails": thumbnail(image.picture)} for image in images]
 
 
 def _read_print(setting: Setting) -> Produce:
@@ -64,10 +63,12 @@ def _read_print(setting: Setting) -> Produce:
     networks, device, workers = setting
     reader = TextReader(networks.ocr, workers.count, workers.threads, device.dtype == torch.float32)
 
-    def read(image: Image.Image) -> Record:
-        lines, boxes = reader(image)
-        padded = np.pad(boxes, ((0, MAX_LINES - len(lines)), (0, 0)), constant_values=np.nan)
-        return {"printed_text": np.array("\n".join(lines).encode()), "printed_boxes": padded}
+    def read(image: Shown) -> Record:
+        lines, unread = reader(image)
+        boxes = np.full((BOXED_LINES, 4), np.nan, np.float32)
+        boxes[: len(lines)] = np.reshape([line.box for line in lines[:BOXED_LINES]], (-1, 4))
+        text = np.array("\n".join(line.text for line in lines).encode())
+        return {"printed_text": text, "printed_boxes": boxes, "unread_lines": np.array(unread, np.int32)}
 
     return lambda images, _: list(map(read, images))
 
@@ -77,7 +78,7 @@ def _embed_print(setting: Setting) -> Produce:
 
     encoder = MiniLM(setting.networks.text_encoder, setting.device)
 
-    def embed(_: Sequence[Image.Image], known: Sequence[Record]) -> list[Record]:
+    def embed(_: Sequence[Shown], known: Sequence[Record]) -> list[Record]:
         vectors = encoder([tidy(record["printed_text"].item().decode()) for record in known])
         return [{"printed_embedding": vector} for vector in vectors.astype(np.float16)]
 
@@ -102,9 +103,9 @@ def _load_detector(setting: Setting) -> "RegionFinder":
 def _find_regions(setting: Setting) -> Produce:
     detector = _load_detector(setting)
 
-    def find(images: Sequence[Image.Image], _: Sequence[Record]) -> list[Record]:
+    def find(images: Sequence[Shown], _: Sequence[Record]) -> list[Record]:
         records = []
-        for proposals, features, grid in detector(images):
+        for proposals, features, grid in detector([image.picture for image in images]):
             cells = grid.flatten(0, 1).float()
             records.append(
                 {
@@ -129,9 +130,9 @@ def _embed_pictures(setting: Setting) -> Produce:
     tower = ImageTower(setting.networks.encoder, setting.device)
     whole = np.array([[0, 0, 1, 1]], np.float32)
 
-    def embed(images: Sequence[Image.Image], known: Sequence[Record]) -> list[Record]:
+    def embed(images: Sequence[Shown], known: Sequence[Record]) -> list[Record]:
         boxes = np.stack([np.vstack([whole, record.get("boxes", whole[:0])]) for record in known])
-        embeddings, cells = map(_half, tower(images, torch.from_numpy(boxes)))
+        embeddings, cells = map(_half, tower([image.picture for image in images], torch.from_numpy(boxes)))
         return [
             {"embedding": rows[0], "region_embeddings": rows[1:], "cell_embeddings": grid}
             for rows, grid in zip(embeddings, cells, strict=True)

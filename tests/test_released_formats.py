@@ -105,7 +105,15 @@ def test_a_rerun_computes_only_what_a_version_1_store_lacks(monkeypatch):
     monkeypatch.setattr(update, "run_job", stand_in)
 
     rerun("--images", "ads")
-    assert asked == ["picture size", "thumbnail", "regions", "region embeddings", "cell embeddings"]
+    assert asked == [
+        "picture size",
+        "thumbnail",
+        "printed text",
+        "printed embedding",
+        "regions",
+        "region embeddings",
+        "cell embeddings",
+    ]
     after, made_anew = contents("feats.h5"), {name for part in asked for name in PARTS[part].arrays}
     for name in (name for name in before.keys() - made_anew if not name.startswith(("symbol_", "annotations"))):
         np.testing.assert_array_equal(after[name], before[name], err_msg=name)

@@ -44,7 +44,8 @@ def plain_path(name: str) -> str:
 
 
 def stem(path: str) -> str:
-    return posixpath.splitext(path)[0]
+    """A later page has no other name than its id."""
+    return path if "#page=" in path else posixpath.splitext(path)[0]
 
 
 def _tails(path: str) -> list[str]:

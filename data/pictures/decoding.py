@@ -1,25 +1,35 @@
-"""Read an image file as a viewer would show it."""
+"""Read an ad's file as a viewer would show it. Each decoder is asked in turn whether it knows the content."""
 
-import io
 import os
+import re
 import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
-import numpy as np
-from PIL import ExifTags, Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL import Image
 
 from ..errors import CoattError
+from . import limits
+from .kinds import way_out
+from .limits import OtherFormat, UnreadableImage
+from .shown import Shown
 
-MAX_PIXELS = 120_000_000
-MAX_BYTES = 256 * 2**20
-LONGEST_SIDE = 1344  # no network looks at more
-FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
-_ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
-_FULL_SIZE = "coatt full size"
+# Raise it when some files get another picture, and have `is_as_before` tell which. Only those are extracted anew.
+DECODING = 2
+_PAGE = re.compile(r"(.+)#page=([1-9]\d{0,8})", re.DOTALL)
 
 
-class UnreadableImage(CoattError):
-    """The message is the reason alone; the caller knows the file."""
+def page_id(file: str, page: int) -> str:
+    return file if page == 1 else f"{file}#page={page}"
+
+
+def file_and_page(name: Path | str) -> tuple[Path, int]:
+    """The inverse, unless a file has that very name."""
+    parts = None if os.path.lexists(name) else _PAGE.fullmatch(str(name))
+    return (Path(parts[1]), int(parts[2])) if parts else (Path(name), 1)
 
 
 def file_stamp(path: Path | str) -> tuple[int, int, int]:
@@ -30,78 +40,82 @@ def file_stamp(path: Path | str) -> tuple[int, int, int]:
         raise UnreadableImage(error.strerror) from error
     if not stat.S_ISREG(status.st_mode):
         raise UnreadableImage("not a regular file")
-    if status.st_size > MAX_BYTES:
-        raise UnreadableImage(f"larger than the limit of {MAX_BYTES // 2**20} MB")
+    limits.require_bytes(status.st_size, limits.MAX_STREAMED_BYTES)
     if not status.st_size:
-        raise UnreadableImage("empty file")
+        raise UnreadableImage("empty file; get it again")
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def read_bytes(path: Path) -> bytes:
+def _decoders(*names: str) -> Iterator[ModuleType]:
+    """Each is imported when it is first needed."""
+    return (import_module(f".{name}", __package__) for name in names)
+
+
+@contextmanager
+def _any_error_as_a_reason() -> Iterator[None]:
+    try:
+        yield
+    except (UnreadableImage, KeyboardInterrupt, SystemExit):
+        raise
+    except MemoryError:
+        raise UnreadableImage("too large for this machine's memory; save it smaller") from None
+    except BaseException as error:  # decoders raise every kind, and a panic in Rust is not even an Exception
+        if isinstance(error, OSError) and error.errno:
+            raise UnreadableImage(error.strerror) from error
+        detail = " ".join(str(error).split())[:100] or type(error).__name__
+        raise UnreadableImage(f"damaged ({detail}); get it again, or save it anew") from error
+
+
+def decode(path: Path, page: int = 1) -> Shown:
     file_stamp(path)
+    with _any_error_as_a_reason():
+        for decoder in _decoders("rasters", "pdfs", *(("svgs", "videos") if page == 1 else ())):
+            with suppress(OtherFormat):
+                shown: Shown = decoder.read(path, page)
+                return shown
+    raise UnreadableImage(way_out(path.name) if page == 1 else f"it has no page {page}")
+
+
+def count_pages(path: Path) -> int:
+    """1 for all but a PDF or a TIFF."""
+    with _any_error_as_a_reason():
+        for decoder in _decoders("rasters", "pdfs"):
+            with suppress(OtherFormat):
+                return max(int(decoder.count_pages(path)), 1)
+    return 1
+
+
+def is_as_before(path: Path) -> bool:
+    """Whether the first version of decoding gave the file the picture that it has now."""
+    from .rasters import is_plain
+
+    with suppress(UnreadableImage), _any_error_as_a_reason():
+        return is_plain(path)
+    return True  # its stored work is all that there is
+
+
+@contextmanager
+def _naming(name: Path | str) -> Iterator[None]:
     try:
-        return path.read_bytes()
-    except OSError as error:
-        raise UnreadableImage(error.strerror) from error
-
-
-def decode(content: bytes) -> Image.Image:
-    """The upright RGB picture, on white, with no side above LONGEST_SIDE."""
-    too_large = f"more pixels than the limit of {MAX_PIXELS:,}"
-    try:
-        image = Image.open(io.BytesIO(content), formats=FORMATS)
-        if image.width * image.height > MAX_PIXELS:
-            raise UnreadableImage(too_large)
-        size = image.size[:: -1 if image.getexif().get(ExifTags.Base.Orientation) in _ON_ITS_SIDE else 1]
-        shrink = max(max(image.size) / LONGEST_SIDE, 1)
-        image.draft(None, (max(1, int(image.width / shrink)), max(1, int(image.height / shrink))))
-        ImageOps.exif_transpose(image, in_place=True)
-        picture = shrunk(_as_rgb(image), LONGEST_SIDE)
-    except Image.DecompressionBombError:
-        raise UnreadableImage(too_large) from None
-    except UnidentifiedImageError:
-        raise UnreadableImage(f"not an image in one of the formats {', '.join(FORMATS)}") from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:  # what Pillow's decoders raise
-        raise UnreadableImage(f"damaged image: {error}") from error
-    picture.info[_FULL_SIZE] = size
-    return picture
-
-
-def shrunk(picture: Image.Image, longest_side: int) -> Image.Image:
-    """A smaller copy, or the picture itself. Pillow's thumbnail of a very thin one has no pixels at all."""
-    if (scale := longest_side / max(picture.size)) >= 1:
-        return picture
-    width, height = (max(round(side * scale), 1) for side in picture.size)
-    return picture.resize((width, height), reducing_gap=2)
-
-
-def full_size(picture: Image.Image) -> tuple[int, int]:
-    """The upright width and height in its file, before `decode` shrank it."""
-    return picture.info.get(_FULL_SIZE, picture.size)
-
-
-def _as_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I") or image.mode == "F":  # convert() would clip these, not scale them
-        values = np.asarray(image)
-        grey = values.clip(0, 1) * 255 if image.mode == "F" else values.clip(0, 65535) >> 8
-        return Image.fromarray(grey.astype(np.uint8)).convert("RGB")
-    if image.has_transparency_data:
-        layer = image.convert("RGBA")
-        ground = Image.new("RGB", image.size, "white")
-        ground.paste(layer, mask=layer)
-        return ground
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        try:
-            srgb = ImageCms.createProfile("sRGB")
-            return ImageCms.profileToProfile(image, io.BytesIO(profile), srgb, outputMode="RGB") or image
-        except ImageCms.PyCMSError:  # viewers ignore a profile that does not fit
-            pass
-    return image if image.mode == "RGB" else image.convert("RGB")
-
-
-def open_image(path: Path | str) -> Image.Image:
-    """For a file that the user named."""
-    try:
-        return decode(read_bytes(Path(path)))
+        yield
     except UnreadableImage as error:
-        raise CoattError(f"Cannot read {path}: {error}. Name a whole image file.") from error
+        raise CoattError(f"Cannot read {name}: {error}.") from error
+
+
+def open_ad(name: Path | str) -> Shown:
+    """For a file or a page that the user named."""
+    with _naming(name):
+        return decode(*file_and_page(name))
+
+
+def pages_of(name: str) -> list[str]:
+    """All of a file that the user named, or else the one page."""
+    if not os.path.lexists(name):
+        return [name]
+    with _naming(name):
+        file_stamp(name)
+        return [page_id(name, page) for page in range(1, count_pages(Path(name)) + 1)]
+
+
+def open_image(name: Path | str) -> Image.Image:
+    return open_ad(name).picture

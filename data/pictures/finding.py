@@ -1,4 +1,4 @@
-"""Find the files below a folder, and tell images by their content."""
+"""Find the files below a folder, and tell its ads by their content."""
 
 import errno
 import logging
@@ -10,16 +10,21 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from ..files import file_checksum
-from .decoding import UnreadableImage, file_stamp
+from ..files import checksum, file_checksum
+from .decoding import count_pages, file_stamp, page_id
+from .kinds import PAGED, SUFFIXES, may_be_an_ad, suffix_of
+from .limits import UnreadableImage
 
 log = logging.getLogger(__name__)
-# HEIC cannot be read, but is looked for so that such ads are listed as skipped.
-SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".avif", ".tif", ".tiff", ".bmp", ".gif", ".heic"}
 OWN_SOFTWARE = "Matplotlib, for coatt"  # the `Software` entry of every PNG that we draw
+OWN_SVG, OWN_REPORT = f"<dc:title>{OWN_SOFTWARE}</dc:title>".encode(), b".coatt {"
+_UNPAGED = SUFFIXES - PAGED
+MARKED_WITHIN = 2048  # bytes
 
 
 class ImageFile(NamedTuple):
+    """A file, or one of its pages."""
+
     checksum: str
     stamp: tuple[int, ...]
 
@@ -33,11 +38,8 @@ class FolderContents:
 
     @property
     def images(self) -> list[str]:
-        return sorted(filter(is_image_name, self.files))
-
-
-def is_image_name(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in SUFFIXES
+        """All that may be ads."""
+        return sorted(filter(may_be_an_ad, self.files))
 
 
 def walk(folder: Path) -> FolderContents:
@@ -76,27 +78,46 @@ def was_drawn_by(path: Path, software: str) -> bool:
         return b"tEXtSoftware\0" + software.encode() in stream.read(256)
 
 
+def _is_our_own(path: Path) -> bool:
+    with path.open("rb") as stream:
+        start = stream.read(MARKED_WITHIN)
+    return any(mark in start for mark in (b"tEXtSoftware\0" + OWN_SOFTWARE.encode(), OWN_SVG, OWN_REPORT))
+
+
+def page_checksum(of_file: str, page: int) -> str:
+    return of_file if page == 1 else checksum(page_id(of_file, page).encode())
+
+
 def identify_images(
-    root: Path, ids: Sequence[str], known: Mapping[str, ImageFile]
+    root: Path, files: Sequence[str], known: Mapping[str, ImageFile]
 ) -> tuple[dict[str, ImageFile], dict[str, str]]:
-    """Each image's checksum, and the reason for each that has none. `known` files are not read again if untouched."""
+    """Each ad's checksum, by sorted ids, and the reason for each file that has none.
+
+    `known` files are not read again if untouched. Pages are counted again, since a run may have stopped among them.
+    """
     found, skipped, own_figures = {}, {}, 0
-    for ad in tqdm(ids, desc="Checking files", unit=" files", delay=2, leave=False):
+    for name in tqdm(files, desc="Checking files", unit=" files", delay=2, leave=False):
         try:
-            ad.encode()
-            stamp = file_stamp(f"{root}/{ad}")
-            if ad in known and known[ad].stamp == stamp:
-                found[ad] = known[ad]
-            elif was_drawn_by(root / ad, OWN_SOFTWARE):
+            name.encode()
+            stamp = file_stamp(f"{root}/{name}")
+            if is_known := name in known and known[name].stamp == stamp:
+                file = known[name]
+            elif _is_our_own(root / name):
                 own_figures += 1
+                continue
             else:
-                found[ad] = ImageFile(file_checksum(root / ad), stamp)
+                file = ImageFile(file_checksum(root / name), stamp)
+            has_one_page = is_known and suffix_of(name) in _UNPAGED and page_id(name, 2) not in known
+            for page in range(1, 1 + (1 if has_one_page else count_pages(root / name))):
+                found[page_id(name, page)] = (
+                    file._replace(checksum=page_checksum(file.checksum, page)) if page > 1 else file
+                )
         except UnicodeEncodeError:
-            skipped[printable(ad)] = "its name is not UTF-8"
+            skipped[printable(name)] = "its name is not UTF-8; rename it"
         except UnreadableImage as error:
-            skipped[ad] = str(error)
+            skipped[name] = str(error)
         except OSError as error:
-            skipped[ad] = str(error.strerror)
+            skipped[name] = str(error.strerror)
     if own_figures:
-        log.info("Figures that coatt drew, which are not ads: %d.", own_figures)
-    return found, skipped
+        log.info("Figures and reports that coatt made, which are not ads: %d.", own_figures)
+    return dict(sorted(found.items())), skipped

@@ -1,8 +1,9 @@
 """The work that a store's shards already hold: for each image and part, where its row lies."""
 
+import functools
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -25,11 +26,12 @@ class Inventory:
         self._shards: list[Shard] = []
         self._locations = np.full((len(self._number), len(self.parts), 2), _NOWHERE, np.int32)
 
-    def take_stock(self, previous: Store | None) -> None:
+    def take_stock(self, previous: Store | None, is_as_before: Callable[[str], bool]) -> None:
         """Add the shards that can be trusted, whether or not an index lists them.
 
         A listed shard is read whole only if it has changed since the index was written. A reader that
-        finds damage touches the file for that reason.
+        finds damage touches the file for that reason. `is_as_before` tells by an image's checksum whether
+        an earlier decoding gave it the picture that it has now.
         """
         listed = {path.name for path in previous.shards} if previous else set()
         indexed_at = previous.path.stat().st_mtime_ns if previous else 0
@@ -45,12 +47,26 @@ class Inventory:
                     useful.append(shard)
             except DamagedShard:
                 log.warning("The shard %s is damaged, so it is passed over. --prune deletes it.", path)
+        accepted, is_as_before = _accepted(previous, self.origin, useful), functools.cache(is_as_before)
         # Where two shards hold the same row, the fuller one wins, so that an ad's parts come from one pass.
         for shard in sorted(useful, key=lambda shard: (len(shard.parts), shard.name in listed)):
-            self.add(shard)
+            self.add(self._still_right(shard, accepted, is_as_before))
         for column, name in enumerate(self.parts):  # what is made from a lacking part must be made again with it
             for source in PARTS[name].made_from:
                 self._locations[self._lacking()[:, self.parts.index(source)], column] = _NOWHERE
+
+    def _still_right(
+        self, shard: Shard, accepted: Mapping[str, Container[int]], is_as_before: Callable[[str], bool]
+    ) -> Shard:
+        """Without the rows of pictures that are now decoded differently."""
+        if shard.origin.decoding == self.origin.decoding:
+            return shard
+        known = accepted.get(shard.name, ())
+        keys = [
+            key if row in known or (key in self._number and is_as_before(key)) else ""
+            for row, key in enumerate(shard.checksums)
+        ]
+        return shard._replace(checksums=keys)
 
     def add(self, shard: Shard) -> None:
         numbers = np.array([self._number.get(key, _NOWHERE) for key in shard.checksums])
@@ -107,3 +123,15 @@ class Inventory:
                     records = read_records(self.folder / shard.name, parts, rows)
                     keyed = dict(zip((shard.checksums[row] for row in rows), records, strict=True))
                     self.add(write_shard(self.folder, keyed, self.origin))
+
+
+def _accepted(previous: Store | None, origin: Origin, shards: Sequence[Shard]) -> dict[str, set[int]]:
+    """The rows of shards of an earlier decoding that a run with the present one has looked into, and used."""
+    older = {shard.name for shard in shards if shard.origin.decoding != origin.decoding}
+    if not older or not previous or previous.origin.decoding != origin.decoding:
+        return {}
+    accepted: dict[str, set[int]] = defaultdict(set)
+    numbers = np.unique(previous.listing.locations.astype(np.int64) @ (2**32, 1))
+    for shard, row in zip(*(part.tolist() for part in np.divmod(numbers, 2**32)), strict=True):
+        accepted[previous.listing.shards[shard]].add(row)
+    return accepted

@@ -15,7 +15,7 @@ from .networks import Networks, Role
 BOXES = 70
 BOX_SOURCES = ("window", "object", "pair of objects")  # what each number in `box_sources` means
 CELLS_A_SIDE = 8
-MAX_LINES = 48  # of printed text for each ad
+BOXED_LINES = 512  # of printed text; further lines are kept without a box
 
 Record = dict[str, np.ndarray]  # one ad's arrays, by the names of their datasets
 Recipes = dict[str, int]  # the version of each part, by its name
@@ -34,7 +34,14 @@ class Part(NamedTuple):
 LOOK_HASHES = Part("look hashes", 1, ("look_hashes",), 32, in_index=("look_hashes",))
 PICTURE_SIZE = Part("picture size", 1, ("picture_sizes",), 16, in_index=("picture_sizes",))
 THUMBNAIL = Part("thumbnail", 1, ("thumbnails",), 2_100, in_index=("thumbnails",))
-PRINTED_TEXT = Part("printed text", 1, ("printed_text", "printed_boxes"), 3_000, "ocr", in_index=("printed_text",))
+PRINTED_TEXT = Part(
+    "printed text",
+    2,
+    ("printed_text", "printed_boxes", "unread_lines"),
+    11_000,
+    "ocr",
+    in_index=("printed_text", "unread_lines"),
+)
 PRINTED_EMBEDDING = Part(
     "printed embedding", 1, ("printed_embedding",), 1_600, "text_encoder", ("printed text",), ("printed_embedding",)
 )

@@ -40,6 +40,7 @@ class Origin(msgspec.Struct, frozen=True):
     recipes: Recipes
     images: str
     images_from_store: str
+    decoding: int = 1  # the version of how files become pictures
 
     @property
     def method(self) -> Method:

@@ -10,6 +10,7 @@ import numpy as np
 from ..labels.statements import words
 from .english import tag
 
+_MOST_LINES = 48
 _MOST_HEIGHT_RATIO = 1.7  # between two lines of one block
 _MOST_GAP = 0.7  # between them, in line heights
 _ENOUGH_WORDS, _MOST_WORDS, _LEGIBILITY = 5, 30, 2.0
@@ -35,9 +36,10 @@ class Passage(NamedTuple):
 
 
 def printed_lines(text: str, boxes: np.ndarray) -> list[Line]:
-    """From a store's `printed_text` and `printed_boxes`."""
+    """From a store's `printed_text` and `printed_boxes`. Only the tallest can carry an ad's message."""
     lines = (Line(line.replace("’", "'"), box) for line, box in zip(text.split("\n"), boxes.tolist(), strict=False))
-    return [line for line in lines if line.text.strip() and line.height > 0]
+    found = [line for line in lines if line.text.strip() and line.height > 0]
+    return [found[at] for at in sorted(sorted(range(len(found)), key=lambda at: -found[at].height)[:_MOST_LINES])]
 
 
 def passages(lines: Sequence[Line], brand: str | None = None) -> list[Passage]:

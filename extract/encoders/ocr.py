@@ -1,102 +1,165 @@
-"""Read an ad's printed text with RapidOCR's networks and decoders, on OpenVINO.
+"""Read an ad's print: of any size and direction, in all its scenes, and nothing that is not print."""
 
-RapidOCR's own driver gives the networks a new input shape for almost every call, and OpenVINO
-builds kernels for each. Feeding them a few fixed shapes halves the time.
-"""
-
-import functools
-import math
-import threading
-from importlib.resources import files
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import openvino
 from PIL import Image
-from rapidocr.ch_ppocr_det.main import TextDetector
-from rapidocr.ch_ppocr_det.utils import DBPostProcess
 from rapidocr.utils.process_img import get_rotate_crop_image
 
+from ...data.pictures.shown import NOWHERE, OwnLine, Shown
 from ...data.store.networks import Ocr
-from ...data.store.parts import MAX_LINES
-from ..pixels import bucket_size
+from .ocr_finding import MOST_LINES, Glance, by_tiles, glance, like_small_print, thicknesses
+from .ocr_lines import Line, legible
+from .ocr_networks import OcrNetworks, Reading
+from .ocr_scenes import each_once
 
-_LINE_HEIGHT = 48
-_WIDTH_STEP = 64
-_WIDEST_LINE = 1536
-_LEAST_CONFIDENCE = 0.5
+_ENOUGH_SCALE, _TOO_SMALL_SCALE = 0.7, 0.4  # of a glance; between the two, it depends on what it finds
+_MOST_STRETCH = 1.4
+_LARGE_PRINT, _SAME_ROW = 16, 10  # a line's thickness, and the step between two, in pixels at a glance
+_TOO_LARGE_FOR_TILES = 150  # a thickness at full size
+_LETTERS_OF_A_WORD = 10
 
 
 class Printed(NamedTuple):
-    lines: list[str]  # in reading order
-    boxes: np.ndarray  # lines x 4, from 0 to 1
-
-
-@functools.cache
-def _core() -> openvino.Core:
-    """One for the life of the process. Each puts in a signal stack of its own, and when it is freed puts back the one
-    that it found. Two that were freed in the wrong order would leave a freed stack, and the next signal would crash.
-    """
-    return openvino.Core()
+    lines: list[OwnLine]  # in reading order
+    unread: int  # lines that were seen, and could not be read
 
 
 class TextReader:
     """Up to `workers` threads may call it at once."""
 
     def __init__(self, record: Ocr, workers: int, threads: int, full_precision: bool) -> None:
-        core = _core()
-        settings: dict[str, object] = {
-            "NUM_STREAMS": workers,
-            "INFERENCE_NUM_THREADS": workers * threads,
-            "ENABLE_CPU_PINNING": False,
-        }
-        if full_precision:
-            settings["INFERENCE_PRECISION_HINT"] = "f32"
-        models = {
-            part: core.read_model(str(files("rapidocr") / "models" / f"PP-OCRv6_{part}_small.onnx"))
-            for part in ("det", "rec")
-        }
-        # CTC's blank comes first, and the space last.
-        self.characters = ["", *models["rec"].get_rt_info()["framework"]["character"].value.splitlines(), " "]
-        self.networks = {part: core.compile_model(model, "CPU", settings) for part, model in models.items()}
-        self.find_lines = DBPostProcess(thresh=0.3, box_thresh=0.5, unclip_ratio=1.6, use_dilation=True)
-        self.pixels = record.pixels
-        self._requests = threading.local()
-        # OpenVINO's binding sets itself up on its first call, and deadlocks if two threads make that call at once.
-        self._run("rec", np.zeros((_LINE_HEIGHT, _WIDTH_STEP, 3), np.uint8), _WIDTH_STEP)
+        self.networks, self.pixels = OcrNetworks(workers, threads, full_precision), record.pixels
 
-    def _run(self, part: str, bgr: np.ndarray, width: int) -> np.ndarray:
-        """The network's output, valid until this thread's next call. The input is padded to `width`."""
-        if not hasattr(self._requests, part):
-            setattr(self._requests, part, self.networks[part].create_infer_request())
-        pixels = np.zeros((1, 3, len(bgr), width), np.float32)
-        pixels[0, :, :, : bgr.shape[1]] = bgr.transpose(2, 0, 1) / np.float32(127.5) - 1
-        return getattr(self._requests, part).infer(pixels, share_inputs=True, share_outputs=True)[0]
+    def __call__(self, shown: Shown) -> Printed:
+        placed = [line for line in shown.own_lines if line.box != NOWHERE]
+        scenes = [self._read_scene(scene, placed) for scene in shown.scenes]
+        lines = each_once(
+            [*(scene.lines for scene in scenes), [line for line in shown.own_lines if line.box == NOWHERE]]
+        )
+        # What one scene blurs, another may show well.
+        return Printed(lines, int(np.median([scene.unread for scene in scenes]) + 0.5))
 
-    def __call__(self, image: Image.Image) -> Printed:
-        size = bucket_size(image, self.pixels)
-        small = np.asarray(image.resize(size, Image.Resampling.BICUBIC))[..., ::-1]
-        corners, _ = self.find_lines(self._run("det", small, size[0]), (size[1], size[0]))
-        if not len(corners):
-            return Printed([], np.zeros((0, 4), np.float32))
-        corners = np.asarray(corners)
-        heights = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2).min(1)
-        corners = TextDetector.sorted_boxes(corners[np.argsort(-heights, kind="stable")[:MAX_LINES]]) / size
-        bgr = cv2.cvtColor(np.asarray(image), cv2.COLOR_RGB2BGR)
-        lines = [self._read_line(bgr, (quad * image.size).astype(np.float32)) for quad in corners]
-        boxes = np.concatenate([corners.min(1), corners.max(1)], axis=1).clip(0, 1).astype(np.float32)
-        return Printed([line for line in lines if line], boxes[[bool(line) for line in lines]])
+    def _read_scene(self, image: Image.Image, own_lines: Sequence[OwnLine]) -> Printed:
+        """A file's own lines keep their order, which is that of its columns."""
+        image = _painted_over(image, own_lines) if own_lines else image
+        lines = self._lines(image)
+        if turns := _usual_turns(lines):  # lines are found better, and put in order, where they lie level
+            turned = image.rotate(90 * turns, expand=True)
+            again = self._lines(turned)
+            if _letters(again) >= 0.9 * _letters(lines):
+                lines, unread = legible(again)
+                return Printed(
+                    [*own_lines, *(_turned_back(line, turns) for line in _placed(lines, turned.size))], unread
+                )
+        lines, unread = legible(lines)
+        return Printed([*own_lines, *_placed(lines, image.size)], unread)
 
-    def _read_line(self, bgr: np.ndarray, quad: np.ndarray) -> str:
-        if np.linalg.norm(quad - np.roll(quad, 1, axis=0), axis=1).min() < 3:
-            return ""
-        crop = get_rotate_crop_image(bgr, quad)
-        width = min(math.ceil(_LINE_HEIGHT * crop.shape[1] / crop.shape[0]), _WIDEST_LINE)
-        padded = _WIDTH_STEP * math.ceil((width + 16) / _WIDTH_STEP)
-        chances = self._run("rec", cv2.resize(crop, (width, _LINE_HEIGHT)), padded)[0]
-        best = chances.argmax(1)
-        kept = (best != 0) & (np.diff(best, prepend=0) != 0)
-        if not kept.any() or chances[kept, best[kept]].mean() < _LEAST_CONFIDENCE:
-            return ""
-        return "".join(self.characters[at] for at in best[kept]).strip()
+    def _lines(self, image: Image.Image) -> list[Line]:
+        first = glance(self.networks, image, self.pixels)
+        lines = self._found(cv2.cvtColor(np.asarray(image), cv2.COLOR_RGB2BGR), first)
+        return _in_order([line for line in lines if not line.is_icon(image.size)], _SAME_ROW / first.scales[1])
+
+    def _found(self, bgr: np.ndarray, first: Glance) -> list[Line]:
+        """Large print is best found at a glance, and small print at full size."""
+        scale = first.scales.min()
+        is_fair = scale >= _TOO_SMALL_SCALE and first.scales.max() / scale <= _MOST_STRETCH
+        lines = [self._read(bgr, quad) for quad in first.quads[is_fair | (first.thicknesses >= _LARGE_PRINT)]]
+        near = None
+        if is_fair:
+            if scale >= _ENOUGH_SCALE:
+                return lines
+            is_small = first.thicknesses < _LARGE_PRINT
+            doubtful = (
+                line.box
+                for line, small in zip(lines, is_small, strict=True)
+                if small and line.is_long and not line.is_sure
+            )
+            if not len(near := np.array([*doubtful, *like_small_print(bgr, first.quads)])):
+                return lines
+        return self._joined(bgr, lines, by_tiles(self.networks, bgr, near))
+
+    def _joined(self, bgr: np.ndarray, glanced: list[Line], quads: np.ndarray) -> list[Line]:
+        """Where both found a line, the glance's holds if it was read well and is all of what the tiles found."""
+        boxes, kept = np.concatenate([quads.min(1), quads.max(1)], axis=1), []
+        is_needed = np.ones(len(quads), bool)
+        for line in glanced:
+            shared = _shared_areas(boxes, line.box)
+            is_inside, holds_it = shared > 0.6 * _areas(boxes), shared > 0.5 * _areas(line.box)
+            is_whole = not (holds_it & ~is_inside).any()
+            is_one_line = is_inside.sum() == 1 or line.sides.min() >= _TOO_LARGE_FOR_TILES
+            if is_whole and ((line.is_sure and is_one_line) or not is_inside.any()):
+                kept.append(line)
+                is_needed &= ~is_inside
+        quads = quads[is_needed]
+        return kept + [
+            self._read(bgr, quad) for quad in quads[np.argsort(-thicknesses(quads), kind="stable")[:MOST_LINES]]
+        ]
+
+    def _read(self, bgr: np.ndarray, quad: np.ndarray) -> Line:
+        width, height = np.linalg.norm(quad[[1, 3]] - quad[0], axis=1)
+        if thicknesses(quad[None])[0] < 3:
+            return Line(quad, Reading("", 0, 0))
+        crop, is_on_its_side = _cut_out(bgr, quad), height >= 1.5 * width
+        line = Line(quad, self.networks.read(crop), int(is_on_its_side))
+        may_be_turned = not line.is_sure and crop.shape[1] > 1.5 * len(crop)
+        if may_be_turned and (is_on_its_side or self.networks.is_upside_down(crop)):
+            other = self.networks.read(np.ascontiguousarray(crop[::-1, ::-1]))
+            if other.confidence > line.reading.confidence + 0.05 and len(other.text) >= len(line.reading.text):
+                return Line(quad, other, line.turns + 2)
+        return line
+
+
+def _cut_out(bgr: np.ndarray, quad: np.ndarray) -> np.ndarray:
+    """Level, and from its surroundings alone, since OpenCV warps no picture of more than 32,767 pixels a side."""
+    (left, top), (right, bottom) = (quad.min(0) - 4).clip(min=0).astype(int), quad.max(0).astype(int) + 5
+    return get_rotate_crop_image(bgr[top:bottom, left:right], (quad - (left, top)).astype(np.float32))
+
+
+def _painted_over(image: Image.Image, lines: Iterable[OwnLine]) -> Image.Image:
+    pixels = np.array(image)
+    for line in lines:
+        left, top, right, bottom = np.multiply(line.box, image.size * 2).round().astype(int)
+        area = pixels[max(top - 2, 0) : bottom + 2, max(left - 2, 0) : right + 2]
+        area[:] = np.median(area[[0, -1]], axis=(0, 1))
+    return Image.fromarray(pixels)
+
+
+def _letters(lines: Iterable[Line]) -> int:
+    return sum(len(line.reading.text) for line in lines if line.is_fair)
+
+
+def _usual_turns(lines: Sequence[Line]) -> int:
+    """Those that most of the print needs, if it is more than a word."""
+    letters = [_letters(line for line in lines if line.turns == turns and line.is_long) for turns in range(4)]
+    return int(np.argmax(letters)) if max(letters) > _LETTERS_OF_A_WORD else 0
+
+
+def _turned_back(line: OwnLine, turns: int) -> OwnLine:
+    left, top, right, bottom = line.box
+    return _turned_back(OwnLine(line.text, (1 - bottom, left, 1 - top, right)), turns - 1) if turns else line
+
+
+def _areas(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(-1)
+
+
+def _shared_areas(boxes: np.ndarray, other: np.ndarray) -> np.ndarray:
+    return _areas(np.hstack([np.maximum(boxes[:, :2], other[:2]), np.minimum(boxes[:, 2:], other[2:])]))
+
+
+def _in_order(lines: list[Line], same_row: float) -> list[Line]:
+    """Row by row."""
+    if not lines:
+        return []
+    quads = np.array([line.quad for line in lines])
+    across, down = quads[:, 0].T
+    order = np.argsort(down, kind="stable")
+    is_next_row = np.diff(down[order], prepend=down.min()) >= min(same_row, np.median(thicknesses(quads)))
+    return [lines[at] for at in order[np.lexsort((across[order], is_next_row.cumsum()))]]
+
+
+def _placed(lines: list[Line], size: tuple[int, int]) -> list[OwnLine]:
+    return [OwnLine(line.reading.text, tuple((line.box / (size * 2)).clip(0, 1).tolist())) for line in lines]

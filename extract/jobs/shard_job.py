@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from PIL import Image
-
-from ...data.files import checksum
-from ...data.pictures.decoding import UnreadableImage, decode, read_bytes
+from ...data.files import file_checksum
+from ...data.pictures.decoding import decode, file_and_page, file_stamp
+from ...data.pictures.finding import page_checksum
+from ...data.pictures.limits import UnreadableImage
+from ...data.pictures.shown import Shown
 from ...data.store.parts import Record
 from ...data.store.records import Origin
 from ...data.store.shards import Shard, read_records, write_shard
@@ -22,8 +23,9 @@ SHARD_SECONDS = 45  # a kill loses no more work than this, and the images under 
 
 
 class Task(NamedTuple):
-    path: Path
-    checksum: str  # that the file had when it was listed
+    path: Path  # of a file or a page
+    checksum: str  # that it had when it was listed
+    stamp: tuple[int, ...]  # likewise
     sources: Mapping[str, tuple[str, int]]  # the shard and row of each stored part that the new ones are made from
 
 
@@ -42,13 +44,17 @@ class Progress(NamedTuple):
     unreadable: tuple[str, str] | None = None  # an image's checksum, and the reason
 
 
-def _open(task: Task) -> Image.Image | str:
-    """The picture, or the reason why there is none."""
+def _open(task: Task) -> Shown | str:
+    """What it shows, or the reason why it shows nothing."""
     try:
-        content = read_bytes(task.path)
-        return decode(content) if checksum(content) == task.checksum else "changed during the run"
+        path, page = file_and_page(task.path)
+        shown = decode(path, page)
+        is_unchanged = file_stamp(path) == task.stamp or page_checksum(file_checksum(path), page) == task.checksum
+        return shown if is_unchanged else "changed during the run; run again"
     except UnreadableImage as error:
         return str(error)
+    except OSError as error:
+        return str(error.strerror)
 
 
 def _known(folder: Path, task: Task) -> Record:

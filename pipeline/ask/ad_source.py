@@ -10,9 +10,11 @@ import numpy as np
 from PIL import Image
 
 from ...data.errors import CoattError
-from ...data.files import checksum
-from ...data.pictures.decoding import UnreadableImage, decode, open_image, read_bytes
-from ...data.pictures.finding import is_image_name
+from ...data.files import file_checksum
+from ...data.pictures.decoding import decode, file_and_page, file_stamp, open_ad, open_image, pages_of
+from ...data.pictures.finding import page_checksum
+from ...data.pictures.kinds import is_image_name
+from ...data.pictures.limits import UnreadableImage
 from ...data.store.ads import Ads, LooseAds
 from ...data.store.parts import (
     EMBEDDING,
@@ -25,6 +27,7 @@ from ...data.store.parts import (
     with_sources,
 )
 from ...data.store.reader import Store
+from ...data.tables import some_of
 from ..arguments import as_texts
 from .resources import Resources
 
@@ -58,12 +61,17 @@ class AdSource:
         self._resources, self._folder = resources, folder.absolute() if folder else None
         self._extractor: Extractor | None = None
 
-    def choose(self, images: Names, parts: Sequence[str] = ()) -> Chosen:
+    def choose(self, images: Names, parts: Sequence[str] = (), all_pages: bool = True) -> Chosen:
         """Files and ids in any mix, or else the whole store. Of a file, the whole ad and `parts` are extracted."""
         if images is None:
             store = self._resources.require_store()
             return Chosen(store, np.arange(len(store)))
         names = list(dict.fromkeys(map(os.path.expanduser, as_texts(images, "images"))))
+        paged = {name: pages_of(name) for name in names if os.path.isfile(name)}
+        if all_pages:
+            names = list(dict.fromkeys(page for name in names for page in paged.get(name, [name])))
+        elif longer := [pages for pages in paged.values() if len(pages) > 1]:
+            log.warning("This is about the first page of %s. Name another as %s.", *longer[0][:2])
         rows = {name: row for name in names if (row := self._stored_row(name)) is not None}
         if len(rows) == len(names):
             return Chosen(self._resources.require_store(), np.array(list(rows.values()), int))
@@ -76,7 +84,7 @@ class AdSource:
     def _stored_row(self, name: str) -> int | None:
         """None for a file, which goes before an id of the same name."""
         store = self._resources.store
-        if os.path.isfile(name):
+        if os.path.isfile(file_and_page(name)[0]):
             return None
         if store and name in store.row_of:
             return store.row_of[name]
@@ -89,7 +97,7 @@ class AdSource:
         raise CoattError(f"Cannot read {name}: there is no such file{ids}.{hint}")
 
     def _extract(self, files: Sequence[str], parts: Sequence[str]) -> list[Record]:
-        open_image(files[0])  # a file of another kind should not wait for the networks
+        first = open_ad(files[0])  # a file of another kind should not wait for the networks
         from ...extract.extractor import Extractor
 
         resources = self._resources
@@ -104,7 +112,14 @@ class AdSource:
             if older := method.disagreements(resources.store.origin.method, stored):
                 log.warning("The %s of image files are made by a newer recipe than the store's.", " and ".join(older))
         extractor.load(parts)
-        return list(extractor.workers.map(files, lambda batch: extractor(list(map(open_image, batch)), parts)))
+
+        def work(batch: list[str]) -> list[Record]:
+            return extractor([first if name == files[0] else open_ad(name) for name in batch], parts)
+
+        records = list(extractor.workers.map(files, work))
+        if unread := [name for name, record in zip(files, records, strict=True) if record["unread_lines"]]:
+            log.warning("Some print could not be read in %s.", some_of(unread))
+        return records
 
     def picture(self, ads: Ads, row: int) -> Image.Image | None:
         """None if a stored ad's image is gone or has changed."""
@@ -127,9 +142,10 @@ def _stored_picture(store: Store, row: int, folder: Path | None) -> Image.Image 
         return None
     for place in [folder] if folder else store.origin.images_place.paths(store.path):
         try:
-            content = read_bytes((place.parent if os.path.isfile(place) else place) / ad)
-            if checksum(content) == store.image_checksums[row]:
-                return decode(content)
-        except UnreadableImage:
+            path, page = file_and_page((place.parent if os.path.isfile(place) else place) / ad)
+            file_stamp(path)  # a pipe would make us wait
+            if page_checksum(file_checksum(path), page) == store.image_checksums[row]:
+                return decode(path, page).picture
+        except (UnreadableImage, OSError):
             continue
     return None

@@ -265,7 +265,7 @@ class Coatt:
         store, count = self._resources.require_store(), optional_count(top, "top")
         query, subjects = None if isinstance(query, str) and not query else query, as_texts(without, "without")
         search.require_question(store, query, like is not None, optional_text(printed, "printed"), subjects)
-        example = None if like is None else self._source.choose(_one_name(like, "like"))
+        example = None if like is None else self._source.choose(_one_name(like, "like"), all_pages=False)
         question = search.Question(query, example, printed, subjects)
         return self._with_metadata(search.find(self._resources, question, count or (None if printed else _FOUND_ADS)))
 
@@ -275,7 +275,7 @@ class Coatt:
     ) -> "Explanation":
         """Where the model looked in one ad, and each cue's part in each statement's score."""
         texts = choose_statements(self._resources, statements, bank)
-        ads = self._for_ranking(_one_name(image, "image"), *_EXPLAINED)
+        ads = self._for_ranking(_one_name(image, "image"), *_EXPLAINED, all_pages=False)
         from .explanation import explain_ad
 
         return explain_ad(self._resources.model, self._source, ads.ads, ads.rows[0], texts)
@@ -325,10 +325,10 @@ class Coatt:
         for_images, for_files = "Give it as an image, with its suffix.", "A file of symbols goes with --symbols."
         return require_text(name, "a symbol", self.store, for_images, for_files)
 
-    def _for_ranking(self, images: Names, *more_parts: str) -> Chosen:
+    def _for_ranking(self, images: Names, *more_parts: str, all_pages: bool = True) -> Chosen:
         trained = self._resources.trained
         return self._source.choose(
-            images, [*(trained.ranker.parts if trained else [REGION_EMBEDDINGS.name]), *more_parts]
+            images, [*(trained.ranker.parts if trained else [REGION_EMBEDDINGS.name]), *more_parts], all_pages
         )
 
     def _with_bank(self, images: Names, bank: Path | str | None) -> tuple[Chosen, list[str]]:

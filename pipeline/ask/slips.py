@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from ...data import tables
 from ...data.errors import CoattError
-from ...data.pictures import finding
+from ...data.pictures import kinds
 from ...data.store.reader import Store
 
-_OTHER_ADS = {".pdf", ".svg", ".mp4", ".mov", ".webm", ".zip"}
 _NOT_ADS = {".h5", ".hdf5", ".txt", ".json", *tables.SUFFIXES}
 
 
@@ -18,9 +17,9 @@ def _suffix(word: str) -> str:
 
 
 def _names_an_ad(word: str) -> bool:
-    """A file that is no image, such as a PDF, counts too. It must be refused as one."""
+    """A file that is no image, such as an archive, counts too. It must be refused as one."""
     is_file = os.path.isfile(word) and not word.isalpha() and _suffix(word) not in _NOT_ADS
-    return is_file or finding.is_image_name(word) or _suffix(word) in _OTHER_ADS
+    return is_file or kinds.is_image_name(word) or _suffix(word) == ".zip"
 
 
 def images_and_statements(words: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -46,5 +45,5 @@ def _lacks_only_its_suffix(text: str, store: Store | None) -> bool:
     """A plain word is text, even if some ad is called car.jpg."""
     if " " in text or text.isalpha():
         return False
-    names = (text + suffix for suffix in finding.SUFFIXES)
+    names = (text + suffix for suffix in kinds.SUFFIXES)
     return any(os.path.isfile(name) or (store is not None and name in store.row_of) for name in names)

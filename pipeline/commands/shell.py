@@ -37,7 +37,7 @@ def _take_over_process() -> None:
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
     keep_freed_memory()
-    warnings.filterwarnings("ignore", "Image size")  # Pillow's; we have a limit of our own
+    warnings.filterwarnings("ignore", module="PIL")  # we have a limit of our own, and name each damaged file
     if isinstance(sys.stdout, io.TextIOWrapper):  # a letter that the terminal lacks is written as its code
         sys.stdout.reconfigure(errors="backslashreplace")
 

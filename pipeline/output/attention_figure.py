@@ -8,7 +8,7 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from ...data.pictures.decoding import shrunk
+from ...data.pictures.shown import shrunk
 from ..ask.explanation import Explanation
 from .plots import png_bytes
 

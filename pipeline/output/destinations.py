@@ -11,7 +11,7 @@ from ...data import tables
 from ...data.errors import CoattError
 from ...data.labels.annotation_files import is_marked_as_own
 from ...data.labels.pitt import is_pitt_file
-from ...data.pictures import finding
+from ...data.pictures import finding, kinds
 from ...data.text_files import read_json, read_text
 
 _RESULT_HEADER = re.compile(
@@ -20,7 +20,7 @@ _RESULT_HEADER = re.compile(
     r"|group,code,ads,coded,share,low,high,method"
     r"|code,coded,yes,precision,recall,f1,alpha,double_coded,alpha_between_coders,enough_examples"
 )
-_NOT_FOR_JSON = {".h5", ".hdf5", ".html", ".htm", ".parquet", ".safetensors", *tables.SUFFIXES, *finding.SUFFIXES}
+_NOT_FOR_JSON = {".h5", ".hdf5", ".html", ".htm", ".parquet", ".safetensors", *tables.SUFFIXES, *kinds.SUFFIXES}
 
 
 class Kind(NamedTuple):
@@ -110,7 +110,7 @@ def has_result_columns(columns: Iterable[str]) -> bool:
 
 
 def _is_own_chart(path: Path) -> bool:
-    in_svg = _starts_with(f"<dc:title>{finding.OWN_SOFTWARE}</dc:title>".encode(), 2048)
+    in_svg = _starts_with(finding.OWN_SVG, finding.MARKED_WITHIN)
     return finding.was_drawn_by(path, finding.OWN_SOFTWARE) or in_svg(path)
 
 
@@ -124,7 +124,7 @@ def _is_result_table(path: Path) -> bool:
 
 RESULT_TABLE = Kind("a table of results", (".csv", ".parquet"), _is_result_table)
 CHART = Kind("a chart", (".png", ".svg"), _is_own_chart)
-REPORT = Kind("a report", (".html", ".htm"), _starts_with(b".coatt {", 1024))
+REPORT = Kind("a report", (".html", ".htm"), _starts_with(finding.OWN_REPORT, finding.MARKED_WITHIN))
 PLOT = Kind("a plot", (".png",), lambda path: finding.was_drawn_by(path, "Matplotlib"))
 PAPER_TABLE = Kind("the paper's table", (".md",), _starts_with(b"### Lists: ", 16))
 PAPER_TABLE_DATA = Kind("the paper's table", (".csv",), lambda path: columns_of(path)[:2] == ["lists", "model"])

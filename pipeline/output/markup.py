@@ -9,7 +9,7 @@ from typing import Any
 import jinja2
 from PIL import Image
 
-from ...data.pictures.decoding import shrunk
+from ...data.pictures.shown import shrunk
 
 _THUMBNAIL = 260
 

@@ -13,6 +13,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from ...data.errors import CoattError
+from ...data.pictures.decoding import pages_of
 from .attention_figure import attention_figure
 from .markup import parts
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 MAX_UPLOAD_MB = 64
 MAX_STATEMENTS = 200
-_FOUND = 24
+_FOUND, _MOST_PAGES = 24, 8
 _HOSTS = ["127.0.0.1", "localhost"]
 
 
@@ -45,8 +46,17 @@ def _page(coatt: "Coatt") -> Any:
         statements = [line for line in text.splitlines() if line.strip()]
         if not upload or len(statements) > MAX_STATEMENTS:
             raise CoattError(f"Drop in an ad, and write up to {MAX_STATEMENTS} statements.")
-        found = replace(coatt.explain(upload, statements or None), image=Path(upload).name)
-        return parts().ad(found, attention_figure(found)) + parts().legend()
+        pages, shown = pages_of(upload), Markup()
+        for page in pages[:_MOST_PAGES]:
+            # The file's own name would stand for all its pages.
+            name = f"{page}#page=1" if page == upload and len(pages) > 1 else page
+            found = replace(coatt.explain(name, statements or None), image=Path(page).name)
+            shown += parts().ad(found, attention_figure(found))
+        if len(pages) > _MOST_PAGES:
+            shown += Markup("<p>These are the first {} of {} pages. Extract the file to see all.</p>").format(
+                _MOST_PAGES, len(pages)
+            )
+        return shown + parts().legend()
 
     def gallery(table: pd.DataFrame) -> Markup:
         return parts().gallery(

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...data.errors import CoattError
 from ...data.labels.history import Memory
+from ...data.pictures.decoding import DECODING
 from ...data.pictures.finding import FolderContents, ImageFile, identify_images, walk
 from ...data.store.index import write_settings
 from ...data.store.parts import GRID, current_recipes
@@ -17,6 +18,7 @@ from ...data.store.writing import Earlier, holding
 from ...data.tables import some_of
 from ...extract.presets import NetworkChoice
 from ..arguments import as_flag, as_path, as_texts, optional_path, public, require_kind
+from .inspection import unread_lines
 from .store_labels import choose_labels
 from .text_side import FORGETTABLE, TextChoice, gather
 from .update import Update
@@ -31,6 +33,7 @@ class Extraction:
     stored: int
     reused: int
     skipped: dict[str, str]  # with the reason
+    unread: dict[str, int]  # ads with print that was seen and could not be read, and how many lines
     absent: list[str]  # ads of earlier runs that cannot be seen or read now; their work is kept
     computed: dict[str, int]  # for each part of the store, for how many images
     label_files: list[str]
@@ -89,8 +92,8 @@ def extract_features(
             memory = Memory(earlier.memory.ads if earlier.memory else {}, labels.annotations, labels.history)
             write_settings(shard_folder(out), Settings(origin, text.settings, memory))
 
-        update = Update(out, earlier, origin, text, found, skipped | contents.closed)
-        update.compute(root, ray)
+        update = Update(out, earlier, origin, text, root, found, skipped | contents.closed)
+        update.compute(ray)
         if not found.keys() - update.skipped.keys():
             raise _no_image(images, update.skipped)
         listing = update.publish(prune)
@@ -100,11 +103,19 @@ def extract_features(
             len(listing.absent),
             some_of(list(listing.absent)),
         )
+    if unread := unread_lines(earlier.store if earlier.store and not earlier.store.is_superseded() else Store(out)):
+        log.warning(
+            "Ads with print that could not be read: %d (%s). It is too blurred, or in another script than Latin, "
+            "Chinese or Japanese.",
+            len(unread),
+            some_of(list(unread)),
+        )
     stored, annotated = set(listing.ids), labels.annotations.annotated()
     return Extraction(
         stored=len(stored) - update.reused,
         reused=update.reused,
         skipped=dict(listing.skipped),
+        unread=unread,
         absent=list(listing.absent),
         computed=dict(update.computed),
         label_files=labels.files,
@@ -128,7 +139,7 @@ def _images(given: Path | None, out: Path, earlier: Earlier) -> Path:
 
 def _no_image(images: Path, skipped: dict[str, str]) -> CoattError:
     if not skipped:
-        return CoattError(f"There is no image in {images}. coatt reads JPEG, PNG, WebP, AVIF, TIFF, BMP and GIF.")
+        return CoattError(f"There is no image in {images}. coatt reads pictures, animations, videos and PDF files.")
     return CoattError("No image in {} can be read. {}: {}.".format(images, *min(skipped.items())))
 
 
@@ -151,4 +162,4 @@ def _untouched(store: Store | None) -> dict[str, ImageFile]:
 def _origin(choice: NetworkChoice, images: Place, earlier: Origin | None) -> Origin:
     grid = bool(earlier and GRID.name in earlier.recipes) if choice.grid is None else choice.grid
     networks = choice.resolve(earlier.networks if earlier else None)
-    return Origin(networks, current_recipes([GRID.name] if grid else []), images.absolute, images.from_store)
+    return Origin(networks, current_recipes([GRID.name] if grid else []), images.absolute, images.from_store, DECODING)

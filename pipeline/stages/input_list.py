@@ -14,7 +14,8 @@ import msgspec
 from ...data import tables
 from ...data.files import checksum, file_checksum, publish, source_checksum
 from ...data.labels.pitt import is_pitt_file
-from ...data.pictures.finding import is_image_name, printable, walk
+from ...data.pictures.finding import printable, walk
+from ...data.pictures.kinds import may_be_an_ad
 from ..output.destinations import INPUT_LIST, require_destination
 
 Stamped = dict[str, tuple[tuple[int, int, int], str]]  # by path: a file's size and times, and its checksum
@@ -39,7 +40,7 @@ def write_input_list(out: Path, paths: Sequence[Path], code: Sequence[Path]) -> 
 
 
 def _is_input(name: str) -> bool:
-    return is_image_name(name) or is_pitt_file(os.path.basename(name)) or name.lower().endswith(_OTHER_INPUTS)
+    return may_be_an_ad(name) or is_pitt_file(os.path.basename(name)) or name.lower().endswith(_OTHER_INPUTS)
 
 
 def _content(path: Path, earlier: Stamped, now: Stamped) -> str:

@@ -36,6 +36,7 @@ class StoreFacts(_Facts):
     word_vectors: list[int] | None
     outdated_parts: list[str]  # that the next extraction will compute anew
     skipped: dict[str, str]
+    ads_with_unread_print: int
 
 
 class ModelFacts(_Facts):
@@ -85,6 +86,17 @@ def _store(store: Store) -> StoreFacts:
         recipes=origin.recipes,
         networks=msgspec.to_builtins(origin.networks),
         skipped=store.skipped,
+        ads_with_unread_print=len(unread_lines(store)),
+    )
+
+
+def unread_lines(store: Store) -> dict[str, int]:
+    """For the ads that have any, the most first."""
+    counts = store.whole("unread_lines").tolist() if "unread_lines" in store else []
+    return dict(
+        sorted(
+            ((ad, count) for ad, count in zip(store.ids, counts, strict=False) if count), key=lambda entry: -entry[1]
+        )
     )
 
 

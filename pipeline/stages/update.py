@@ -15,6 +15,7 @@ from tqdm import tqdm
 
 from ...data.errors import CoattError
 from ...data.labels.history import Renames
+from ...data.pictures.decoding import is_as_before
 from ...data.pictures.finding import ImageFile
 from ...data.store.index import Listing, TextSide, write_index
 from ...data.store.inventory import Inventory
@@ -41,6 +42,7 @@ class Update:
         earlier: Earlier,
         origin: Origin,
         text: TextSources,
+        root: Path,
         images: Mapping[str, ImageFile],
         skipped: Mapping[str, str],
     ) -> None:
@@ -48,16 +50,17 @@ class Update:
         self._known_ads = earlier.memory.ads if earlier.memory else {}
         self.images, self.skipped = images, dict(skipped)
         self.inventory = Inventory(shard_folder(out).resolve(), origin, (file.checksum for file in images.values()))
-        self.inventory.take_stock(earlier.store)
+        self._root, self._name_of = root.resolve(), {file.checksum: ad for ad, file in images.items()}
+        self.inventory.take_stock(earlier.store, lambda key: is_as_before(self._root / self._name_of[key]))
         self._checksums = [file.checksum for file in images.values()]
         self.reused = int(self.inventory.is_complete(self._checksums).sum())
         self.computed: Counter[str] = Counter()  # for each part, for how many images
         self._loaded: Extractor | None = None
         self._embedded: TextSide | None = None
 
-    def compute(self, root: Path, ray: str | None) -> None:
+    def compute(self, ray: str | None) -> None:
         """Make what is missing. Meanwhile, readers get an index of what is finished."""
-        if not (jobs := self._jobs(root.resolve())):
+        if not (jobs := self._jobs()):
             return
         self._announce(jobs, on_cluster=bool(ray))
         total, published_at = sum(len(job.tasks) for job in jobs), time.monotonic()
@@ -87,14 +90,13 @@ class Update:
         same_method = same_parts and not self.origin.method.disagreements(self.previous.origin.method, PARTS)
         return same_method and self.origin.images_place.is_same(self.previous.origin.images_place)
 
-    def _jobs(self, root: Path) -> list[Job]:
-        name_of = {file.checksum: ad for ad, file in self.images.items()}
+    def _jobs(self) -> list[Job]:
         jobs = []
         for parts, checksums in self.inventory.missing().items():
             sources = {source for part in parts for source in PARTS[part].made_from} - set(parts)
             tasks = [
-                Task(root / name_of[key], key, {part: self.inventory.location(key, part) for part in sources})
-                for key in checksums
+                Task(self._root / ad, *self.images[ad], {part: self.inventory.location(key, part) for part in sources})
+                for key, ad in zip(checksums, map(self._name_of.__getitem__, checksums), strict=True)
             ]
             jobs.append(Job(tasks, parts, self.inventory.folder, self.origin))
         return jobs

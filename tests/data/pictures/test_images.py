@@ -1,4 +1,4 @@
-import io
+import json
 import os
 import shutil
 import struct
@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageCms, ImageDraw, ImageFont, PngImagePlugin
 
-from coatt.data.pictures import decoding as images
+from coatt.data.pictures import limits, rasters
+from coatt.data.pictures.decoding import open_image
 from coatt.pipeline import Store
 
 from ...conftest import answer, invoke, refusal, run
@@ -48,10 +49,29 @@ def test_every_mode_and_format_is_read_as_a_viewer_shows_it(extract):
     exif[0x0112] = 6
     ad.rotate(90, expand=True).save("ads/turned.jpg", exif=exif)
 
-    assert answer(*extract("ads"))["stored"] == 15
+    shutil.copy(Path(__file__).parent / "files/turned.heic", "ads")
+    shutil.copy("ads/plain.png", "ads/no suffix")
+    ad.save("ads/stereo.mpo", save_all=True, append_images=[Image.new("RGB", ad.size)])
+    grey = np.asarray(ad.convert("L"))
+    for name, values in {
+        "int": np.int32(grey),
+        "short": np.uint16(grey),
+        "float": np.float32(grey),
+        "unit": np.float32(grey / 255),
+    }.items():
+        Image.fromarray(values).save(f"ads/{name}.tif")
+    Path("ads/endless.jpg").write_bytes(Path("ads/AD.JPG").read_bytes()[:-2])
+    history = PngImagePlugin.PngInfo()
+    history.add_text("history", "x" * 3_000_000, zip=True)
+    ad.save("ads/wordy.png", pnginfo=history)
+    # Its resolution is text, where a fraction belongs.
+    mistyped = b"Exif\0\0II*\0" + struct.pack("<IHHHIIHHI4sI", 8, 2, 0x0112, 3, 1, 6, 0x011A, 2, 4, b"abc\0", 0)
+    ad.rotate(90, expand=True).save("ads/mistyped.jpg", exif=mistyped)
+
+    assert answer(*extract("ads"))["stored"] == 25
     store = Store("feats.h5")
     for row, name in enumerate(store.ids):
-        picture = images.decode(Path("ads", name).read_bytes())
+        picture = open_image(Path("ads", name))
         assert np.abs(np.asarray(picture, int) - np.asarray(ad)).mean() < 3, name
         assert store.printed(row) == "FRESH MILK", name
         np.testing.assert_allclose(store.read("printed_boxes", [row])[0, 0], [0.07, 0.2, 0.83, 0.44], atol=0.07)
@@ -93,7 +113,8 @@ def test_unreadable_files_are_skipped_and_listed(ads, extract):
     for name, content in (bad | {f"page{at}.jpg": b"<html>%d" % at for at in range(12)}).items():
         (ads / name).write_bytes(content)
     with open(ads / "long.jpg", "wb") as stream:
-        stream.truncate(images.MAX_BYTES + 1)
+        stream.write(whole)
+        stream.truncate(limits.MAX_BYTES + 1)
     os.mkfifo(ads / "pipe.jpg")
 
     result = answer(*extract(ads))
@@ -143,6 +164,53 @@ def test_an_ad_gives_the_same_alone_in_a_batch_and_through_rank(ads, extract, fe
     )
 
 
-def test_a_large_jpeg_is_decoded_small():
-    Image.new("RGB", (6000, 3000), "red").save(content := io.BytesIO(), "JPEG")
-    assert images.decode(content.getvalue()).size == (1344, 672)
+def test_nothing_that_may_be_an_ad_vanishes(ads, extract, feats):
+    others = {
+        "ads.zip": "unpack",
+        "banner.html": "screenshots",
+        "layers.psd": "export",
+        "jingle.mp3": "hear",
+        "odd.xyz": "move it",
+    }
+    for name in [*others, "clip.mp4", "paper.pdf", "notes.txt", "README", "style.css"]:
+        (ads / name).write_text(f"This is {name}.")
+    run("coatt", "explain", "synthetic-000.jpg", "--feats", feats, "--out", ads / "report.html")
+    run("coatt", "shares", "--feats", feats, "--codebook", "topics", "--chart", ads / "chart.svg")
+    result = invoke(*extract(ads, "feats.h5", "--strict", "--json"))
+    skipped = json.loads(result.stdout)["skipped"]
+    assert (
+        result.exit_code == 1 and skipped.keys() == {*others, "clip.mp4", "paper.pdf"} and len(Store("feats.h5")) == 3
+    )
+    assert all(way_out in skipped[name] for name, way_out in others.items())
+
+
+@pytest.mark.parametrize("error", [TypeError("odd"), struct.error(), BaseException("a panic"), MemoryError()])
+def test_no_decoders_error_stops_a_run(ads, extract, monkeypatch, error):
+    read = rasters.read
+
+    def failing(path, page):
+        if path.name == "b.jpg":
+            raise error
+        return read(path, page)
+
+    monkeypatch.setattr(rasters, "read", failing)
+    result = answer(*extract(ads))
+    assert result["stored"] == 2 and list(result["skipped"]) == ["b.jpg"]
+
+
+def test_a_colour_profile_is_followed():
+    """This one has red and blue the other way round."""
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    swapped = srgb.replace(b"rXYZ", b"?XYZ").replace(b"bXYZ", b"rXYZ").replace(b"?XYZ", b"bXYZ")
+    for profile, expected in ((srgb, (255, 0, 0)), (swapped, (0, 0, 255)), (b"broken", (255, 0, 0))):
+        Image.new("RGB", (9, 9), "red").save("ad.png", icc_profile=profile)
+        np.testing.assert_allclose(open_image("ad.png").getpixel((0, 0)), expected, atol=3)
+
+
+@pytest.mark.parametrize(("inks", "ground"), [(["black"], 255), (["white"], 32), (["white", "navy"], 128)])
+def test_the_ground_under_transparency_shows_the_lettering(inks, ground):
+    image = Image.new("RGBA", (400, 200))
+    for at, ink in enumerate(inks):
+        ImageDraw.Draw(image).text((30, 30 + 70 * at), "FRESH MILK", ink, ImageFont.load_default(56))
+    image.save("ad.png")
+    assert open_image("ad.png").getpixel((0, 0)) == (ground,) * 3

@@ -8,13 +8,15 @@ from pathlib import Path
 import huggingface_hub
 import numpy as np
 import pytest
+from PIL import Image
 
+from coatt.data.pictures import rasters
 from coatt.data.store import parts
 from coatt.extract import presets
 from coatt.extract.extractor import Extractor
 from coatt.extract.regions import boxes
 from coatt.pipeline import CoattError, Store
-from coatt.pipeline.stages import text_side, update
+from coatt.pipeline.stages import extraction, text_side, update
 
 from ... import tiny_networks
 from ...conftest import answer, invoke, refusal, rerun, run
@@ -215,3 +217,17 @@ def test_a_lost_part_is_made_again_with_those_made_from_it(ads, extract):
     rerun("--encoder", "other", "--switch")
     first.pop().unlink()
     assert rerun()["computed"].keys() == parts.current_recipes().keys() - {"embedding", "cell embeddings"}
+
+
+def test_a_new_decoding_extracts_only_the_files_whose_picture_it_changes(ads, extract, monkeypatch):
+    poster = Image.open("ads/a.jpg")
+    Image.new("RGB", poster.size).save("ads/moving.gif", save_all=True, append_images=[poster])
+    with monkeypatch.context() as before:
+        before.setattr(extraction, "DECODING", 1)
+        before.setattr(rasters, "_moves", lambda _: False)
+        run(*extract(ads))
+    assert not Store("feats.h5").printed(3)
+    assert set(rerun()["computed"].values()) == {1} and Store("feats.h5").printed(3)
+    asked = []
+    monkeypatch.setattr(update, "is_as_before", lambda path: asked.append(path.name))
+    assert not rerun("--prune")["computed"] and not rerun()["computed"] and asked == ["moving.gif"]
