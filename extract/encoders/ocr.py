@@ -19,6 +19,7 @@ _ENOUGH_SCALE, _TOO_SMALL_SCALE = 0.7, 0.4  # of a glance; between the two, it d
 _MOST_STRETCH = 1.4
 _LARGE_PRINT, _SAME_ROW = 16, 10  # a line's thickness, and the step between two, in pixels at a glance
 _TOO_LARGE_FOR_TILES = 150  # a thickness at full size
+_THINNEST, _THINNEST_TURNED = 7, 14  # likewise. Thinner print is illegible, or unsure whichever way up it is read.
 _LETTERS_OF_A_WORD = 10
 
 
@@ -71,15 +72,17 @@ class TextReader:
         if is_fair:
             if scale >= _ENOUGH_SCALE:
                 return lines
-            is_small = first.thicknesses < _LARGE_PRINT
-            doubtful = (
-                line.box
-                for line, small in zip(lines, is_small, strict=True)
-                if small and line.is_long and not line.is_sure
-            )
-            if not len(near := np.array([*doubtful, *like_small_print(bgr, first.quads)])):
+            # A line that was found was also read at full size, so only those that were missed need a closer look.
+            if not len(near := np.array(list(like_small_print(bgr, first.quads)))):
                 return lines
-        return self._joined(bgr, lines, by_tiles(self.networks, bgr, near))
+        quads = by_tiles(self.networks, bgr, near)
+        return self._joined(bgr, lines, quads) if near is None else self._completed(bgr, lines, quads)
+
+    def _completed(self, bgr: np.ndarray, glanced: list[Line], quads: np.ndarray) -> list[Line]:
+        """With the lines that the glance did not find, or found only a piece of."""
+        boxes = np.concatenate([quads.min(1), quads.max(1)], axis=1)
+        found = sum((_shared_areas(boxes, line.box) for line in glanced), np.zeros(len(boxes)))
+        return self._joined(bgr, glanced, quads[found < 0.7 * _areas(boxes)])
 
     def _joined(self, bgr: np.ndarray, glanced: list[Line], quads: np.ndarray) -> list[Line]:
         """Where both found a line, the glance's holds if it was read well and is all of what the tiles found."""
@@ -100,11 +103,13 @@ class TextReader:
 
     def _read(self, bgr: np.ndarray, quad: np.ndarray) -> Line:
         width, height = np.linalg.norm(quad[[1, 3]] - quad[0], axis=1)
-        if thicknesses(quad[None])[0] < 3:
+        if min(width, height) < _THINNEST:
             return Line(quad, Reading("", 0, 0))
         crop, is_on_its_side = _cut_out(bgr, quad), height >= 1.5 * width
         line = Line(quad, self.networks.read(crop), int(is_on_its_side))
-        may_be_turned = not line.is_sure and crop.shape[1] > 1.5 * len(crop)
+        may_be_turned = (
+            not line.is_sure and crop.shape[1] > 2 * len(crop) and (is_on_its_side or len(crop) >= _THINNEST_TURNED)
+        )
         if may_be_turned and (is_on_its_side or self.networks.is_upside_down(crop)):
             other = self.networks.read(np.ascontiguousarray(crop[::-1, ::-1]))
             if other.confidence > line.reading.confidence + 0.05 and len(other.text) >= len(line.reading.text):

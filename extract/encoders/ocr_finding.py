@@ -18,7 +18,7 @@ from ..pixels import bucket_size
 from .ocr_networks import OcrNetworks
 
 MOST_LINES = 10_000  # of one picture; a broadsheet of small ads has about 3,000
-_TILE, _MARGIN = 896, 48
+_TILE, _MARGIN, _SIZE_STEP, _AROUND = 896, 48, 64, 20
 _FULL_SIZE_UP_TO, _SCALE_OF_SCANS = 2000, 0.6  # by the shorter side. Print at 300 dpi has pixels to spare.
 _FLAT_BELOW = 24  # the range of greys in a tile
 _LINES = DBPostProcess(thresh=0.3, box_thresh=0.5, max_candidates=5 * MOST_LINES, unclip_ratio=1.6, use_dilation=True)
@@ -75,19 +75,32 @@ def like_small_print(bgr: np.ndarray, known: Iterable[np.ndarray]) -> Iterator[n
 
 
 def by_tiles(networks: OcrNetworks, bgr: np.ndarray, near: np.ndarray | None) -> np.ndarray:
-    """Everywhere, or only in the tiles that the boxes of `near` reach."""
+    """Everywhere, or only around the boxes of `near`."""
     scale = 1 if min(bgr.shape[:2]) <= _FULL_SIZE_UP_TO else max(_SCALE_OF_SCANS, _FULL_SIZE_UP_TO / min(bgr.shape[:2]))
     pixels = bgr if scale == 1 else cv2.resize(bgr, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     text_map = np.zeros(pixels.shape[:2], np.float32)
-    for (rows, own_rows), (columns, own_columns) in itertools.product(*map(_spans, text_map.shape)):
-        tile = pixels[rows, columns]
-        corners = np.array([[columns.start, rows.start], [columns.stop, rows.stop]]) / scale
-        if near is not None and not ((near[:, :2] < corners[1]) & (near[:, 2:] > corners[0])).all(1).any():
-            continue
-        if np.ptp(tile[::2, ::2].reshape(-1, 3), axis=0).max() >= _FLAT_BELOW:
-            padded = np.pad(tile, [(0, -len(tile) % 128), (0, -tile.shape[1] % 128), (0, 0)], "edge")
-            text_map[rows, columns][own_rows, own_columns] = networks.text_map(padded)[own_rows, own_columns]
+    for band in [np.s_[:, :]] if near is None else _bands(near * scale, text_map.shape):
+        _map_by_tiles(networks, pixels[band], text_map[band])
     return _quads(text_map, np.array([scale, scale]))
+
+
+def _bands(boxes: np.ndarray, shape: tuple[int, ...]) -> Iterator[tuple[slice, slice]]:
+    """Right across the picture, since a line may go on beyond its box: rows for level boxes, columns for the others."""
+    is_level = boxes[:, 2] - boxes[:, 0] >= boxes[:, 3] - boxes[:, 1]
+    for axis, own in enumerate((boxes[is_level][:, 1::2], boxes[~is_level][:, ::2])):
+        wanted = np.zeros(shape[axis], bool)
+        for start, stop in own.astype(int).tolist():
+            wanted[max(start - _AROUND, 0) : stop + _AROUND] = True
+        for start, stop in np.flatnonzero(np.diff(wanted, prepend=False, append=False)).reshape(-1, 2).tolist():
+            yield np.s_[:, start:stop] if axis else np.s_[start:stop, :]
+
+
+def _map_by_tiles(networks: OcrNetworks, pixels: np.ndarray, text_map: np.ndarray) -> None:
+    for (rows, own_rows), (columns, own_columns) in itertools.product(*map(_spans, text_map.shape)):
+        tile, own = pixels[rows, columns], text_map[rows, columns][own_rows, own_columns]
+        if np.ptp(tile[::2, ::2].reshape(-1, 3), axis=0).max() >= _FLAT_BELOW:
+            padded = np.pad(tile, [(0, -len(tile) % _SIZE_STEP), (0, -tile.shape[1] % _SIZE_STEP), (0, 0)], "edge")
+            np.maximum(own, networks.text_map(padded)[own_rows, own_columns], out=own)
 
 
 def _spans(length: int) -> list[tuple[slice, slice]]:

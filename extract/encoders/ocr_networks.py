@@ -13,10 +13,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import openvino
-from openvino import opset13 as operations
 
 _FILES = {"det": "PP-OCRv6_det_small", "cls": "ch_ppocr_mobile_v2.0_cls_mobile", "rec": "PP-OCRv6_rec_small"}
-_LINE_HEIGHT, _WIDTH_STEP, _PIXELS_A_STEP = 48, 64, 8
+_LINE_HEIGHT, _WIDTH_STEP, _PIXELS_A_STEP = 48, 32, 8
 _WIDEST_LINE, _LINE_MARGIN = 1536, 128  # a longer line is read in pieces, which overlap by twice the margin
 _DIRECTION_WIDTH = 192
 
@@ -52,25 +51,25 @@ class OcrNetworks:
         }
         # CTC's blank comes first, and the space last.
         self.characters = ["", *models["rec"].get_rt_info()["framework"]["character"].value.splitlines(), " "]
-        # Of 18,000 chances at each step, only the best leaves the network.
-        best = operations.topk(models["rec"].get_results()[0].input_value(0), 1, 2, "max", "none")
-        models["rec"] = openvino.Model(best.outputs(), models["rec"].get_parameters())
+        # Its softmax over 18,000 characters is left out, since only the steps that read one need it.
+        logits = models["rec"].get_results()[0].input_value(0).get_node().input_value(0)
+        models["rec"] = openvino.Model([logits], models["rec"].get_parameters())
         self.networks = {part: core.compile_model(model, "CPU", settings) for part, model in models.items()}
         self._requests = threading.local()
         # OpenVINO's binding sets itself up on its first call, and deadlocks if two threads make that call at once.
         self._run("rec", np.zeros((_LINE_HEIGHT, _WIDTH_STEP, 3), np.uint8), _WIDTH_STEP)
 
-    def _run(self, part: str, bgr: np.ndarray, width: int) -> tuple[np.ndarray, ...]:
-        """The network's outputs, valid until this thread's next call. The input is padded to `width`."""
+    def _run(self, part: str, bgr: np.ndarray, width: int) -> np.ndarray:
+        """The network's output, valid until this thread's next call. The input is padded to `width`."""
         if not hasattr(self._requests, part):
             setattr(self._requests, part, self.networks[part].create_infer_request())
         pixels = np.zeros((1, 3, len(bgr), width), np.float32)
         pixels[0, :, :, : bgr.shape[1]] = bgr.transpose(2, 0, 1) / np.float32(127.5) - 1
-        return getattr(self._requests, part).infer(pixels, share_inputs=True, share_outputs=True).to_tuple()
+        return getattr(self._requests, part).infer(pixels, share_inputs=True, share_outputs=True)[0]
 
     def text_map(self, bgr: np.ndarray) -> np.ndarray:
         """For each pixel, the chance that it is in the middle of a line. The sides are multiples of 32."""
-        return self._run("det", bgr, bgr.shape[1])[0][0, 0]
+        return self._run("det", bgr, bgr.shape[1])[0, 0]
 
     def is_upside_down(self, line: np.ndarray) -> bool:
         middle = _at_line_height(line)
@@ -79,7 +78,7 @@ class OcrNetworks:
         squeezed = cv2.resize(
             middle, (min(middle.shape[1], _DIRECTION_WIDTH), _LINE_HEIGHT), interpolation=cv2.INTER_AREA
         )
-        return bool(self._run("cls", squeezed, _DIRECTION_WIDTH)[0][0].argmax())
+        return bool(self._run("cls", squeezed, _DIRECTION_WIDTH)[0].argmax())
 
     def read(self, line: np.ndarray) -> Reading:
         chances, best = self._steps(_at_line_height(line))
@@ -92,8 +91,10 @@ class OcrNetworks:
         chances, best, start = [], [], 0
         while True:
             piece, is_last = pixels[:, start : start + _WIDEST_LINE], start + _WIDEST_LINE >= pixels.shape[1]
-            found = self._run("rec", piece, _WIDTH_STEP * math.ceil((piece.shape[1] + 16) / _WIDTH_STEP))
-            own_chances, own_best = (values[0, :, 0].copy() for values in found)
+            logits = self._run("rec", piece, _WIDTH_STEP * math.ceil((piece.shape[1] + 16) / _WIDTH_STEP))[0]
+            own_best, own_chances = logits.argmax(1), np.ones(len(logits), np.float32)
+            said = logits[own_best != 0]
+            own_chances[own_best != 0] = 1 / np.exp(said - said.max(1, keepdims=True)).sum(1)
             # A piece ends where nothing is read, so that no letter is lost or doubled.
             first, last = bool(start) * _LINE_MARGIN // _PIXELS_A_STEP, len(own_best)
             if not is_last:
