@@ -1,5 +1,6 @@
 """Read what Pillow reads: stills, animations, and the pages of a TIFF."""
 
+import functools
 import io
 import itertools
 import random
@@ -48,23 +49,33 @@ def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
         yield image
 
 
-def _pages(image: ImageFile.ImageFile) -> Iterator[int]:
-    """The numbers of the frames that are pages. A TIFF is left at each in turn."""
-    yield 0
-    for number, frame in enumerate(ImageSequence.Iterator(image) if image.format == "TIFF" else ()):
-        if number and not frame.getexif().get(_NEW_SUBFILE_TYPE, 0) & _IS_PREVIEW_OR_MASK:
-            yield number
+def _pages(image: Image.Image, path: Path) -> list[int]:
+    """The numbers of the frames that are pages."""
+    return _tiff_pages(path, path.stat().st_ctime_ns) if image.format == "TIFF" else [0]
+
+
+@functools.lru_cache(maxsize=8)
+def _tiff_pages(path: Path, changed_at: int) -> list[int]:
+    """Remembered, or each page would go through all."""
+    with _opened(path) as image:
+        frames = enumerate(ImageSequence.Iterator(image))
+        pages = (
+            at for at, frame in frames if not at or not frame.getexif().get(_NEW_SUBFILE_TYPE, 0) & _IS_PREVIEW_OR_MASK
+        )
+        return list(itertools.islice(pages, limits.MAX_PAGES + 1))
 
 
 def count_pages(path: Path) -> int:
     with _opened(path) as image:
-        return limits.require_pages(len(list(itertools.islice(_pages(image), limits.MAX_PAGES + 1))))
+        return limits.require_pages(len(_pages(image, path)))
 
 
 def read(path: Path, page: int) -> Shown:
     with _opened(path) as image:
-        if not any(at == page for at, _ in enumerate(_pages(image), 1)):
+        if page > len(pages := _pages(image, path)):
             raise UnreadableImage(f"it has no page {page}")
+        if page > 1:
+            image.seek(pages[page - 1])
         limits.require_pixels(*image.size)
         if _moves(image):
             return shown_in(_frames(image))
