@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import cv2
+import numpy as np
 from PIL import Image
 
 from . import limits
@@ -23,7 +24,8 @@ _SETTINGS = {
 }
 _OPENING = threading.Lock()
 _STEP, _MOST_LOOKS, _SEEK_FROM = 0.25, 240, 4.0  # in seconds; with longer steps, seeking is quicker than decoding all
-_CUT_SHORT_BY = 2.0  # the sound or the last frame may last a little longer
+_CUT_SHORT_BY, _WHOLE_FROM = 2.0, 0.8  # seconds, and a share. The sound or the last frame may last a little longer.
+_STEADY_RATE = 20  # frames a second
 
 
 def _open(stream: BinaryIO) -> cv2.VideoCapture:
@@ -65,20 +67,38 @@ def _frames(video: cv2.VideoCapture) -> Iterator[tuple[Image.Image, float]]:
     rate = video.get(cv2.CAP_PROP_FPS)
     length = max(video.get(cv2.CAP_PROP_FRAME_COUNT), 0) / rate if rate > 0 else 0
     _require_length(length)
-    step, since, frame = max(_STEP, length / _MOST_LOOKS), 0.0, None
-    for number in itertools.count():
-        if step >= _SEEK_FROM and (
-            number * step >= length or not video.set(cv2.CAP_PROP_POS_MSEC, 1000 * number * step)
-        ):
-            break
-        if not video.grab():
-            break
-        _require_length(now := video.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-        if frame is None or now - since >= 0.99 * (step / 2 if step >= _SEEK_FROM else max(step, now / _MOST_LOOKS)):
-            if frame:
-                yield frame, now - since
-            since, frame = now, Image.fromarray(cv2.cvtColor(video.retrieve()[1], cv2.COLOR_BGR2RGB))
-    if frame:
-        if step < _SEEK_FROM and length - now > _CUT_SHORT_BY and max(now / length, number / (length * rate)) < 0.8:
-            raise UnreadableImage(f"damaged: it breaks off after {now:.0f} of {length:.0f} seconds; get the whole file")
-        yield frame, max(length - since, step) if length - now < _CUT_SHORT_BY else step
+    step = max(_STEP, length / _MOST_LOOKS)
+    looks = _by_seeking(video, length, step) if step >= _SEEK_FROM else _in_order(video, length, rate, step)
+    for (since, frame), (until, _) in itertools.pairwise(itertools.chain(looks, [(length, None)])):
+        assert frame is not None
+        yield Image.fromarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)), until - since if until > since else step
+
+
+def _by_seeking(video: cv2.VideoCapture, length: float, step: float) -> Iterator[tuple[float, np.ndarray]]:
+    for now in np.arange(0, length, step).tolist():
+        if video.set(cv2.CAP_PROP_POS_MSEC, 1000 * now) and video.grab():
+            yield now, video.retrieve()[1]
+        elif now < _WHOLE_FROM * length:
+            raise _broken_off(now, length)
+
+
+def _in_order(video: cv2.VideoCapture, length: float, rate: float, step: float) -> Iterator[tuple[float, np.ndarray]]:
+    """A screen recording has frames only while something moves, so there the last before a pause counts too."""
+    now, due, count, passed = 0.0, 0.0, 0, None
+    while video.grab():
+        before, now, count = now, video.get(cv2.CAP_PROP_POS_MSEC) / 1000, count + 1
+        _require_length(now)
+        if passed is not None and now - before >= step:
+            yield before, passed
+        passed = video.retrieve()[1] if now < due and rate < _STEADY_RATE else None
+        if now >= due:
+            due = now + 0.99 * max(step, now / _MOST_LOOKS)
+            yield now, video.retrieve()[1]
+    if passed is not None:
+        yield now, passed
+    if count and length - now > _CUT_SHORT_BY and max(now / length, count / (length * rate)) < _WHOLE_FROM:
+        raise _broken_off(now, length)
+
+
+def _broken_off(now: float, length: float) -> UnreadableImage:
+    return UnreadableImage(f"damaged: it breaks off after {now:.0f} of {length:.0f} seconds; get the whole file")
