@@ -17,6 +17,7 @@ from ...data.pictures.kinds import is_image_name
 from ...data.pictures.limits import UnreadableImage
 from ...data.store.ads import Ads, LooseAds
 from ...data.store.parts import (
+    BOXED_LINES,
     EMBEDDING,
     LOOK_HASHES,
     PARTS,
@@ -132,7 +133,9 @@ class AdSource:
 def _stored_record(store: Store, row: int, parts: Sequence[str]) -> Record:
     arrays = [array for part in parts for array in PARTS[part].arrays if array in store]
     printed = {"printed_text": np.array(store.printed(row).encode())}
-    return {array: store.read(array, [row])[0] for array in arrays} | printed
+    record = {array: store.read(array, [row])[0] for array in arrays} | printed
+    boxes = record["printed_boxes"]  # the first recipe had room for fewer
+    return record | {"printed_boxes": np.pad(boxes, ((0, BOXED_LINES - len(boxes)), (0, 0)), constant_values=np.nan)}
 
 
 def _stored_picture(store: Store, row: int, folder: Path | None) -> Image.Image | None:

@@ -13,6 +13,7 @@ from PIL import Image, ImageCms, ImageDraw, ImageFont, PngImagePlugin
 
 from coatt.data.pictures import limits, rasters
 from coatt.data.pictures.decoding import open_image
+from coatt.extract import producers
 from coatt.pipeline import Store
 
 from ...conftest import answer, invoke, refusal, run
@@ -214,3 +215,10 @@ def test_the_ground_under_transparency_shows_the_lettering(inks, ground):
         ImageDraw.Draw(image).text((30, 30 + 70 * at), "FRESH MILK", ink, ImageFont.load_default(56))
     image.save("ad.png")
     assert open_image("ad.png").getpixel((0, 0)) == (ground,) * 3
+
+
+def test_a_file_goes_together_with_an_ad_of_a_store_with_fewer_boxes(ads, extract, monkeypatch):
+    with monkeypatch.context() as before:
+        before.setattr(producers, "BOXED_LINES", 48)
+        run(*extract(ads))
+    assert list(answer("coatt", "describe", "a.jpg", "ads/b.jpg", "--feats", "feats.h5")) == ["a.jpg", "ads/b.jpg"]
