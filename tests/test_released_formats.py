@@ -100,6 +100,8 @@ def test_a_rerun_computes_only_what_a_version_1_store_lacks(monkeypatch):
     def stand_in(job, _):
         asked.extend(job.parts)
         new = {name: np.zeros(2, np.float16) for part in job.parts for name in PARTS[part].arrays}
+        new |= {"printed_text": np.array(b"new"), "printed_embedding": before["printed_embedding"][0]}
+        new["unread_lines"] = np.array(0, np.int32)
         yield Progress(len(job.tasks), write_shard(job.folder, {task.checksum: new for task in job.tasks}, job.origin))
 
     monkeypatch.setattr(update, "run_job", stand_in)

@@ -20,6 +20,7 @@ from PIL import Image
 
 from coatt.data.codes.symbols import DEFAULT_SYMBOLS
 from coatt.data.device import Device, pick_device
+from coatt.data.pictures.decoding import open_ad
 from coatt.data.pictures.geometry import covered, overlaps
 from coatt.data.store.parts import PARTS
 from coatt.extract.extractor import Extractor
@@ -129,7 +130,7 @@ def extractor(networks):
 
 
 def test_out_of_memory_shrinks_the_batch(extractor, sample, monkeypatch):
-    images = [Image.open(sample / f"synthetic-{at:03}.jpg") for at in range(5)]
+    images = [open_ad(sample / f"synthetic-{at:03}.jpg") for at in range(5)]
     alone, (producer,) = [extractor([image], PARTS)[0] for image in images], producers_of(["embedding"])
     embed = extractor.loaded[producer]
 
