@@ -1,5 +1,6 @@
 """Read an ad's print: of any size and direction, in all its scenes, and nothing that is not print."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ _MOST_STRETCH = 1.4
 _LARGE_PRINT, _SAME_ROW = 16, 10  # a line's thickness, and the step between two, in pixels at a glance
 _TOO_LARGE_FOR_TILES = 150  # a thickness at full size
 _THINNEST, _THINNEST_TURNED = 7, 14  # likewise. Thinner print is illegible, or unsure whichever way up it is read.
-_LETTERS_OF_A_WORD = 10
+_LONG_AND_THIN, _LETTERS_OF_A_WORD = 25, 10
 
 
 class Printed(NamedTuple):
@@ -68,20 +69,20 @@ class TextReader:
         scale = first.scales.min()
         is_fair = scale >= _TOO_SMALL_SCALE and first.scales.max() / scale <= _MOST_STRETCH
         lines = [self._read(bgr, quad) for quad in first.quads[is_fair | (first.thicknesses >= _LARGE_PRINT)]]
-        near = None
-        if is_fair:
-            if scale >= _ENOUGH_SCALE:
-                return lines
-            # A line that was found was also read at full size, so only those that were missed need a closer look.
-            if not len(near := np.array(list(like_small_print(bgr, first.quads)))):
-                return lines
-        quads = by_tiles(self.networks, bgr, near)
-        return self._joined(bgr, lines, quads) if near is None else self._completed(bgr, lines, quads)
+        if not is_fair:
+            return self._joined(bgr, lines, by_tiles(self.networks, bgr, None))
+        return lines if scale >= _ENOUGH_SCALE else self._with_small_print(bgr, lines)
 
-    def _completed(self, bgr: np.ndarray, glanced: list[Line], quads: np.ndarray) -> list[Line]:
-        """With the lines that the glance did not find, or found only a piece of."""
+    def _with_small_print(self, bgr: np.ndarray, glanced: list[Line]) -> list[Line]:
+        """A glance misses it, or draws a loose box around a long line of it, which may hide the next."""
+        is_loose = [line.sides.max() >= _LONG_AND_THIN * line.sides.min() for line in glanced]
+        loose = [line.box for line in itertools.compress(glanced, is_loose)]
+        if not len(near := np.array([*loose, *like_small_print(bgr, (line.quad for line in glanced))])):
+            return glanced
+        quads = by_tiles(self.networks, bgr, near)
         boxes = np.concatenate([quads.min(1), quads.max(1)], axis=1)
-        found = sum((_shared_areas(boxes, line.box) for line in glanced), np.zeros(len(boxes)))
+        settled = (line.box for line, doubted in zip(glanced, is_loose, strict=True) if not doubted)
+        found = sum((_shared_areas(boxes, box) for box in settled), np.zeros(len(boxes)))
         return self._joined(bgr, glanced, quads[found < 0.7 * _areas(boxes)])
 
     def _joined(self, bgr: np.ndarray, glanced: list[Line], quads: np.ndarray) -> list[Line]:
