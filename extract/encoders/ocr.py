@@ -12,7 +12,7 @@ from rapidocr.utils.process_img import get_rotate_crop_image
 from ...data.pictures.shown import NOWHERE, OwnLine, Shown
 from ...data.store.networks import Ocr
 from .ocr_finding import MOST_LINES, Glance, by_tiles, glance, like_small_print, thicknesses
-from .ocr_lines import Line, legible
+from .ocr_lines import Line, boxes_around, legible
 from .ocr_networks import OcrNetworks, Reading
 from .ocr_scenes import each_once
 
@@ -80,14 +80,14 @@ class TextReader:
         if not len(near := np.array([*loose, *like_small_print(bgr, (line.quad for line in glanced))])):
             return glanced
         quads = by_tiles(self.networks, bgr, near)
-        boxes = np.concatenate([quads.min(1), quads.max(1)], axis=1)
+        boxes = boxes_around(quads)
         settled = (line.box for line, doubted in zip(glanced, is_loose, strict=True) if not doubted)
         found = sum((_shared_areas(boxes, box) for box in settled), np.zeros(len(boxes)))
         return self._joined(bgr, glanced, quads[found < 0.7 * _areas(boxes)])
 
     def _joined(self, bgr: np.ndarray, glanced: list[Line], quads: np.ndarray) -> list[Line]:
         """Where both found a line, the glance's holds if it was read well and is all of what the tiles found."""
-        boxes, kept = np.concatenate([quads.min(1), quads.max(1)], axis=1), []
+        boxes, kept = boxes_around(quads), []
         is_needed = np.ones(len(quads), bool)
         for line in glanced:
             shared = _shared_areas(boxes, line.box)
@@ -103,9 +103,10 @@ class TextReader:
         ]
 
     def _read(self, bgr: np.ndarray, quad: np.ndarray) -> Line:
-        width, height = np.linalg.norm(quad[[1, 3]] - quad[0], axis=1)
+        unread = Line(quad, Reading("", 0, 0))
+        width, height = unread.sides
         if min(width, height) < _THINNEST:
-            return Line(quad, Reading("", 0, 0))
+            return unread
         crop, is_on_its_side = _cut_out(bgr, quad), height >= 1.5 * width
         line = Line(quad, self.networks.read(crop), int(is_on_its_side))
         may_be_turned = (

@@ -18,6 +18,11 @@ _ICON = re.compile(r"[^A-Za-z0-9]{1,2}|[^A-Za-z][Xx]|[ADiX]?[Xx×]|[Di]|X[^B-CE-
 _LARGEST_ICON = 0.08  # of the picture's side, if it were square
 
 
+def boxes_around(quads: np.ndarray) -> np.ndarray:
+    """x1, y1, x2, y2, for one quad or many."""
+    return np.concatenate([quads.min(-2), quads.max(-2)], axis=-1)
+
+
 class Line(NamedTuple):
     quad: np.ndarray  # 4 x 2, in pixels
     reading: Reading
@@ -25,7 +30,7 @@ class Line(NamedTuple):
 
     @property
     def box(self) -> np.ndarray:
-        return np.concatenate([self.quad.min(0), self.quad.max(0)])
+        return boxes_around(self.quad)
 
     @property
     def sides(self) -> np.ndarray:
