@@ -18,6 +18,7 @@ from .limits import UnreadableImage
 log = logging.getLogger(__name__)
 OWN_SOFTWARE = "Matplotlib, for coatt"  # the `Software` entry of every PNG that we draw
 OWN_SVG, OWN_REPORT = f"<dc:title>{OWN_SOFTWARE}</dc:title>".encode(), b".coatt {"
+_SOFTWARE_ENTRY = b"tEXtSoftware\0"
 _UNPAGED = SUFFIXES - PAGED
 MARKED_WITHIN = 2048  # bytes
 
@@ -75,13 +76,13 @@ def printable(name: str) -> str:
 def was_drawn_by(path: Path, software: str) -> bool:
     """Whether the file is a PNG whose `Software` entry starts so."""
     with path.open("rb") as stream:
-        return b"tEXtSoftware\0" + software.encode() in stream.read(256)
+        return _SOFTWARE_ENTRY + software.encode() in stream.read(256)
 
 
 def _is_our_own(path: Path) -> bool:
     with path.open("rb") as stream:
         start = stream.read(MARKED_WITHIN)
-    return any(mark in start for mark in (b"tEXtSoftware\0" + OWN_SOFTWARE.encode(), OWN_SVG, OWN_REPORT))
+    return any(mark in start for mark in (_SOFTWARE_ENTRY + OWN_SOFTWARE.encode(), OWN_SVG, OWN_REPORT))
 
 
 def page_checksum(of_file: str, page: int) -> str:
@@ -109,9 +110,7 @@ def identify_images(
                 file = ImageFile(file_checksum(root / name), stamp)
             has_one_page = is_known and suffix_of(name) in _UNPAGED and page_id(name, 2) not in known
             for page in range(1, 1 + (1 if has_one_page else count_pages(root / name))):
-                found[page_id(name, page)] = (
-                    file._replace(checksum=page_checksum(file.checksum, page)) if page > 1 else file
-                )
+                found[page_id(name, page)] = ImageFile(page_checksum(file.checksum, page), stamp)
         except UnicodeEncodeError:
             skipped[printable(name)] = "its name is not UTF-8; rename it"
         except UnreadableImage as error:
