@@ -28,7 +28,6 @@ _ROLES = {
     "code": ("code", "codes", "label", "labels", "category", "categories"),
     "value": ("value", "answer", "present", "applies"),
 }
-_OUR_OWN = ("printed text",)  # what --next adds for the coder's sake
 _BETWEEN_CODES = re.compile(r"[;|\n]"), re.compile(",")
 _MISSPELT_FROM = 80  # of 100
 
@@ -106,7 +105,7 @@ class RowReader:
         if not wide and not lists:
             names = some_of([code.name for code in self._codes])
             raise CoattError(f"{sheet} needs a column for each code ({names}), or one called code that names them.")
-        return _Layout(roles, wide, lists, [column for key, column in rest.items() if key not in _OUR_OWN])
+        return _Layout(roles, wide, lists, list(rest.values()))
 
     def _require_no_values(self, row: Row, layout: _Layout) -> None:
         """Passing over a column of noes would turn each into a yes."""
