@@ -79,7 +79,7 @@ class FirstPlus(Ranker):
             "printed meaning": whole.text @ said.text.T,
         }
         cues = {name: gain[name] * cosine for name, cosine in cosines.items()}
-        cues["printed words"] = self.printed_words(printed, statements)
+        cues["printed words"] = gain["printed words"] * self.tensor(match_printed(printed, statements, self.rarity))
         # Long statements match more by chance, as do generic ones, which match many other ads.
         lengths = said.picture.new_tensor([math.log(len(set(words(text))) or 1) for text in statements])
         wording = -gain["length"] * lengths
@@ -90,9 +90,6 @@ class FirstPlus(Ranker):
             cues["learned links"] = _LINK_SCALE * shown @ self.links @ (said.text - self.typical_text).T
         cues["wording"] = wording.expand(len(printed), -1)
         return {name: cue for name, cue in cues.items() if name not in self.settings.without}
-
-    def printed_words(self, printed: Sequence[str], statements: Sequence[str]) -> Tensor:
-        return self.gains()["printed words"] * self.tensor(match_printed(printed, statements, self.rarity))
 
     def search_words(self) -> tuple[float, Callable[[str], float]]:
         """The gain of printed words, and each word's rarity."""
