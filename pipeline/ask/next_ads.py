@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 
 from ...data.codes.coded_tables import Verdicts
-from ...data.codes.coder import in_float32
 from ...data.errors import CoattError
 from ...data.files import checksum
-from ...data.store.ads import embeddings
 from ...data.store.reader import Store
 from .ad_source import Chosen
 from .coding import Coding
@@ -61,7 +59,7 @@ def _hardest(coding: Coding, store: Store, pool: np.ndarray, count: int) -> np.n
     depth = -(-min(_SHORTLIST * count, _MOST_SHORTLISTED) // len(by_examples))
     in_turn = pd.unique(np.argsort(-doubts[:, by_examples], axis=0, kind="stable")[: max(depth, count)].ravel())
     candidates = pool[in_turn[:_MOST_SHORTLISTED]]
-    pictures = in_float32(embeddings(store, candidates)).picture
+    pictures = store.read("embedding", candidates).astype(np.float32)
     coded = store.read("embedding", coding.verdicts.rows[:_MOST_SHORTLISTED]).astype(np.float32)
     seen = np.vstack([coded, np.zeros((count, pictures.shape[1]), np.float32)])
     taken: list[int] = []
