@@ -20,6 +20,7 @@ from .votes import Coded
 
 log = logging.getLogger(__name__)
 _HARMLESS_GAPS = 0.03  # of the coded rows
+_ADS_TO_EXPECT_A_NO = 10
 
 
 class Verdicts(NamedTuple):
@@ -171,9 +172,9 @@ def _counted(
         for ad in by_ad.keys() & place.keys():
             yeses[place[ad]] += by_ad[ad] == YES
             answers[place[ad]] += by_ad[ad] > SKIPPED
-    if always := [
-        code.name for code, count in zip(codes, yeses.sum(0), strict=True) if count == answers.sum(0).max() >= 10
-    ]:
+    most = answers.sum(0).max()
+    always = [code.name for code, count in zip(codes, yeses.sum(0), strict=True) if count == most]
+    if always and most >= _ADS_TO_EXPECT_A_NO:
         log.warning("Every coded ad has %s. Ads without a code must be listed too.", some_of(always))
     if unused := [codes[at].name for at in np.flatnonzero(answers.sum(0) == 0).tolist()]:
         log.warning("No ad is coded for %s, so only the description counts there.", some_of(unused))

@@ -66,9 +66,8 @@ def _is_jumbled(characters: pdfium.PdfTextPage, places: range, text: str, rotati
     if _DOUBLED_LIGATURE.search(text):
         return True
     pieces = text.split()
-    if len(pieces) > 3 and sum(len(piece) == 1 and piece.isascii() and piece.isalpha() for piece in pieces) > 0.7 * len(
-        pieces
-    ):
+    lone_letters = sum(len(piece) == 1 and piece.isascii() and piece.isalpha() for piece in pieces)
+    if len(pieces) > 3 and lone_letters > 0.7 * len(pieces):
         return True
     letters = [
         at for at in places[:_JUDGED_LETTERS] if chr(min(pdfium.raw.FPDFText_GetUnicode(characters, at), 127)).isalnum()

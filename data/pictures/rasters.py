@@ -102,9 +102,8 @@ def _frames(image: ImageFile.ImageFile) -> Iterator[tuple[Image.Image, float]]:
     limits.require_pixels(*image.size, limits.MAX_FRAME_PIXELS)
     if count > (most := min(limits.MAX_FRAMES, limits.MAX_ANIMATED_PIXELS // (image.width * image.height))):
         raise UnreadableImage(f"{count:,} frames, where the limit at this size is {most:,}; save it as a video")
-    for number in range(
-        int(bool(image.info.get("default_image"))), count
-    ):  # an APNG may have a stand-in for old viewers
+    first = int(bool(image.info.get("default_image")))  # an APNG may have a stand-in for old viewers
+    for number in range(first, count):
         image.seek(number)
         image.load()  # only then does a WebP frame tell its duration
         seconds = image.info.get("duration", 0) / 1000

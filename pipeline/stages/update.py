@@ -94,12 +94,13 @@ class Update:
         jobs = []
         for parts, checksums in self.inventory.missing().items():
             sources = {source for part in parts for source in PARTS[part].made_from} - set(parts)
-            tasks = [
-                Task(self._root / ad, *self.images[ad], {part: self.inventory.location(key, part) for part in sources})
-                for key, ad in zip(checksums, map(self._name_of.__getitem__, checksums), strict=True)
-            ]
+            tasks = [self._task(key, sources) for key in checksums]
             jobs.append(Job(tasks, parts, self.inventory.folder, self.origin))
         return jobs
+
+    def _task(self, key: str, sources: set[str]) -> Task:
+        ad, locations = self._name_of[key], {part: self.inventory.location(key, part) for part in sources}
+        return Task(self._root / ad, key, self.images[ad].stamp, locations)
 
     def _announce(self, jobs: Sequence[Job], on_cluster: bool) -> None:
         needed = sum(len(job.tasks) * PARTS[part].bytes_per_ad for job in jobs for part in job.parts)
