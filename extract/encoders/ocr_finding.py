@@ -17,7 +17,7 @@ from rapidocr.ch_ppocr_det.utils import DBPostProcess
 from ..pixels import bucket_size
 from .ocr_networks import OcrNetworks
 
-MOST_LINES = 10_000  # of one picture; a broadsheet of small ads has about 3,000
+MOST_LINES = 10_000  # of one picture
 _TILE, _MARGIN, _SIZE_STEP, _AROUND = 896, 48, 64, 20
 _FULL_SIZE_UP_TO, _SCALE_OF_SCANS = 2000, 0.6  # by the shorter side. Print at 300 dpi has pixels to spare.
 _FLAT_BELOW = 24  # the range of greys in a tile
@@ -53,7 +53,7 @@ def glance(networks: OcrNetworks, image: Image.Image, pixels: int) -> Glance:
 
 
 def like_small_print(bgr: np.ndarray, known: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Boxes of thin rows of strokes outside the `known` quads, as x1, y1, x2, y2. It costs a tenth of looking."""
+    """Boxes of thin rows of strokes outside the `known` quads, as x1, y1, x2, y2. It runs no network."""
     grey = cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY)
     edges = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) >= _LEAST_CONTRAST).view(np.uint8)
     for quad in known:

@@ -48,7 +48,7 @@ def save_parts(parts: Iterable[pd.DataFrame], path: Path, is_marked: bool | None
 
 
 def _write_csv(first: pd.DataFrame, rest: Iterable[pd.DataFrame], path: Path) -> int:
-    """By Arrow, which is ten times as fast as pandas."""
+    """By Arrow, since pandas is slow at millions of rows."""
     rows = 0
     with path.open("wb") as stream:
         first[:0].rename(columns=as_text_cell).to_csv(stream, index=False, encoding="utf-8-sig")
