@@ -13,6 +13,8 @@ import pytest
 from coatt.extract.jobs.cluster import WorkerPlan, plan_workers, private_cluster
 
 from ...conftest import answer, refusal, run
+from ...data.pictures.test_moving import save, slide
+from ...data.pictures.test_pages import write_pdf
 from ...stores import assert_same_store
 
 GB = 2**30
@@ -62,6 +64,9 @@ def test_two_nodes_equal_one_process_although_a_worker_is_killed(two_nodes, extr
 
 def test_a_local_cluster(ads, extract):
     (ads / "broken.jpg").write_text("no")
+    write_pdf(ads / "leaflet.pdf", "Fresh bread", "Run further")
+    for name in ("ads/clip.mp4", "ads/banner.gif"):
+        save(name, [slide("navy", "Hot pizza")] * 10 + [slide("darkred", "Order now")] * 10)
     assert list(answer(*extract(ads, "ray.h5", "--ray", "local"))["skipped"]) == ["broken.jpg"]
     run(*extract(ads))
     assert_same_store("ray.h5", "feats.h5")

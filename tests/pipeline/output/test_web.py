@@ -13,6 +13,9 @@ from playwright.sync_api import expect, sync_playwright
 from coatt.pipeline import Coatt, Store
 from coatt.pipeline.output.web import MAX_UPLOAD_MB
 
+from ...data.pictures.test_moving import save, slide
+from ...data.pictures.test_pages import write_pdf
+
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -77,3 +80,17 @@ def test_ranking_and_searching_in_a_browser(served, sample, feats, model):
         expect(page.locator("#found img")).to_have_count(24)
         page.screenshot(path="search.png")
         assert not elsewhere
+
+
+def test_an_upload_may_be_a_video_or_have_pages(served):
+    write_pdf("leaflet.pdf", "Fresh bread", "Run further")
+    save("clip.mp4", [slide("navy", "Hot pizza")] * 10)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET).new_page()
+        for name, ads in (("leaflet.pdf", ["leaflet.pdf", "leaflet.pdf#page=2"]), ("clip.mp4", ["clip.mp4"])):
+            page.goto(served[0])
+            page.set_input_files("input[type=file]", name)
+            expect(page.locator(".file-preview")).to_be_visible(timeout=90_000)
+            page.get_by_label("Statements, one a line").fill("I should eat")
+            page.get_by_role("button", name="Rank", exact=True).click()
+            expect(page.locator("#ranking h3")).to_have_text(ads, timeout=90_000)
