@@ -1,4 +1,4 @@
-"""What the whole process shares: its threads, its forked children and its allocator."""
+"""What the whole process shares: its cores and threads, its forked children and its allocator."""
 
 import ctypes
 import os
@@ -39,6 +39,24 @@ def start_computing() -> None:
     """From now on, this process's forked children are refused."""
     with one_thread_at_a_time():
         _State.computing_process = os.getpid()
+
+
+def usable_cores() -> int:
+    """OMP_NUM_THREADS lowers it, as it does for torch and numpy."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(limit) or cores) if limit.isdecimal() else cores
+
+
+def wants_full_precision() -> bool:
+    return os.environ.get("COATT_FP32") == "1"
+
+
+def has_gpu_driver() -> bool:
+    """Whether torch, which takes seconds to import, could find a GPU: NVIDIA's, AMD's, or either under Windows."""
+    devices = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") == ""
+    return not is_hidden and (platform.system() == "Windows" or any(map(os.path.exists, devices)))
 
 
 def keep_freed_memory() -> None:
