@@ -1,8 +1,10 @@
-"""Boxes on a picture. All are x1, y1, x2, y2, from 0 to 1."""
+"""Boxes on a picture. All are x1, y1, x2, y2, from 0 to 1, in numpy arrays or torch tensors alike."""
+
+from typing import Any, TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor
+
+Array = TypeVar("Array", bound=Any)
 
 
 def grid_cells(side: int) -> np.ndarray:
@@ -10,28 +12,30 @@ def grid_cells(side: int) -> np.ndarray:
     return np.array([(x, y, x + 1, y + 1) for y in range(side) for x in range(side)], np.float32) / side
 
 
-def covered(boxes: Tensor, side: int) -> Tensor:
-    """... x side²: how much of each patch of a square grid lies in each box, given from 0 to 1."""
-    edges = torch.arange(side + 1, device=boxes.device) / side
-    low, high = boxes[..., :2, None], boxes[..., 2:, None]
-    along = (torch.minimum(high, edges[1:]) - torch.maximum(low, edges[:-1])).clamp(min=0) * side
-    return (along[..., 1, :, None] * along[..., 0, None, :]).flatten(-2)
+def covered(boxes: np.ndarray, side: int) -> np.ndarray:
+    """... x side²: how much of each patch of a square grid lies in each box."""
+    edges = np.arange(side + 1, dtype=np.float32) / side
+    along = (np.minimum(boxes[..., 2:, None], edges[1:]) - np.maximum(boxes[..., :2, None], edges[:-1])).clip(0) * side
+    return (along[..., 1, :, None] * along[..., 0, None, :]).reshape(*boxes.shape[:-1], side**2)
 
 
-def overlaps(first: Tensor, second: Tensor) -> Tensor:
-    """Intersection over union, for each pair. (Importing torchvision for this would cost a second.)"""
-    low, high = torch.maximum(first[:, None, :2], second[:, :2]), torch.minimum(first[:, None, 2:], second[:, 2:])
-    shared = (high - low).clamp(min=0).prod(2)
-    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(1) for boxes in (first, second)]
-    return shared / (areas[0][:, None] + areas[1] - shared).clamp(min=1e-9)
+def areas(boxes: Array) -> Array:
+    return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(-1)
 
 
-def box_hits(boxes: Tensor, drawn: Tensor) -> Tensor:
+def overlaps(first: Array, second: Array) -> Array:
+    """Intersection over union, for each pair."""
+    low, high = first[:, None, :2].clip(min=second[:, :2]), first[:, None, 2:].clip(max=second[:, 2:])
+    shared = (high - low).clip(min=0).prod(2)
+    return shared / (areas(first)[:, None] + areas(second) - shared).clip(min=1e-9)
+
+
+def box_hits(boxes: Array, drawn: Array) -> Array:
     """For each box, whether it overlaps one that was drawn at an IoU above 0.5."""
     return (overlaps(boxes, drawn) > 0.5).any(1)
 
 
-def centre_hits(boxes: Tensor, drawn: Tensor) -> Tensor:
+def centre_hits(boxes: Array, drawn: Array) -> Array:
     """For each box, whether its centre lies in one that was drawn."""
     centres = ((boxes[:, :2] + boxes[:, 2:]) / 2)[:, None]
     return ((centres >= drawn[:, :2]) & (centres <= drawn[:, 2:])).all(2).any(1)

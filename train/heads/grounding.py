@@ -110,7 +110,7 @@ class Grounder:
     def evidence(self, coder: Coder, ads: Ads, row: int) -> dict[str, Tensor]:
         """K x R each, by sorted name. The names of those that tell symbols apart start with "own"."""
         boxes, whole = read_tensors(ads, row, "boxes", "embedding")
-        coverage, grid = covered(boxes, CELLS_A_SIDE), torch.from_numpy(grid_cells(CELLS_A_SIDE))
+        coverage, grid = map(torch.from_numpy, (covered(boxes.numpy(), CELLS_A_SIDE), grid_cells(CELLS_A_SIDE)))
         cells = _cells(ads, row, coverage)
         apart = torch.cdist(boxes[:, :2] + boxes[:, 2:], grid[:, :2] + grid[:, 2:]) / 2
         near, within = (-((apart / _REACH) ** 2) / 2).softmax(1).T, coverage.T / 16
