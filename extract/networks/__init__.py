@@ -1,0 +1,1 @@
+"""The pretrained networks' forward passes, each written once for every runtime."""
