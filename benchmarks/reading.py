@@ -15,6 +15,7 @@ from coatt.data.labels.statements import words
 from coatt.data.pictures.decoding import decode
 from coatt.extract.encoders.ocr import TextReader
 from coatt.extract.presets import OCR
+from coatt.extract.runtimes.choice import pick_runtime
 
 from .print_samples import draw_all
 
@@ -22,7 +23,7 @@ from .print_samples import draw_all
 @click.command()
 @click.option("--seed", "seeds", type=int, multiple=True, default=[100, 101, 102])
 def main(seeds: list[int]) -> None:
-    reader, figures = TextReader(OCR, 1, 1, full_precision=False), defaultdict(list)
+    reader, figures = TextReader(OCR, pick_runtime(cores=1)), defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         for kind, path, lines in (drawn for seed in seeds for drawn in draw_all(Path(folder), seed)):
             began = time.perf_counter()

@@ -53,9 +53,8 @@ def main(feats: Path) -> None:
     for title, value in rows.items():
         click.echo(f"| {title} | {value:.3f} |")
     drawn = torch.tensor([box for ad in store.ids for box, _ in store.annotations.symbol_boxes.get(ad, ())])
-    click.echo(
-        f"\nThe 70 fixed windows alone cover {box_hits(drawn, WINDOWS).float().mean():.1%} of {len(drawn)} boxes."
-    )
+    covered = box_hits(drawn, torch.from_numpy(WINDOWS)).float().mean()
+    click.echo(f"\nThe 70 fixed windows alone cover {covered:.1%} of {len(drawn)} boxes.")
 
 
 if __name__ == "__main__":

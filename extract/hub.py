@@ -2,14 +2,13 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..data.errors import CoattError
 from ..data.files import cache_folder, checksum, file_checksum
-from ..data.process import one_thread_at_a_time
 from ..data.store.networks import Network, Role
 from ..data.text_files import read_json
 
@@ -126,50 +125,3 @@ def settings_file(role: Role, record: Network, file: str) -> Any:
             with suppress(hub.errors.RemoteEntryNotFoundError):
                 found = hub.hf_hub_download(record.name, file, revision=record.revision)
     return read_json(Path(found)) if isinstance(found, str) else None
-
-
-def load_model(model_class: Any, folder: Path, model_type: str) -> Any:
-    """A transformers model with every one of its weights from the file, and no code from the folder.
-
-    It is in float32: for any other precision, transformers changes torch's default in all threads.
-    """
-    import torch
-    from safetensors import SafetensorError
-
-    if (found := read_json(folder / "config.json").get("model_type")) != model_type:
-        raise CoattError(f"{folder} holds a {found} network, where a {model_type} one belongs. Name another.")
-    attention = {"": "sdpa"}  # named, since a config could otherwise ask for a kernel from the hub
-    try:
-        with one_thread_at_a_time(), _quiet_transformers(), torch.random.fork_rng(devices=[]):
-            model, report = model_class.from_pretrained(
-                folder,
-                dtype=torch.float32,
-                use_safetensors=True,
-                output_loading_info=True,
-                attn_implementation=attention,
-            )
-    except (OSError, RuntimeError, ValueError, SafetensorError) as error:
-        raise CoattError(f"The weights in {folder} are damaged or do not fit its config. Get them again.") from error
-    if report["missing_keys"]:
-        raise CoattError(
-            f"The weights in {folder} lack {min(report['missing_keys'])}. Name a whole {model_type} model."
-        )
-    return model.eval().requires_grad_(False)
-
-
-@contextmanager
-def _quiet_transformers() -> Iterator[None]:
-    """It would list the weights of the tower that is not being loaded."""
-    from transformers import logging
-
-    verbosity, hook = logging.get_verbosity(), logging.set_tqdm_hook(_without_bar)
-    logging.set_verbosity_error()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        logging.set_tqdm_hook(hook)
-
-
-def _without_bar(make_bar: Callable[..., object], arguments: tuple[object, ...], options: dict[str, object]) -> object:
-    return make_bar(*arguments, **options | {"disable": True})

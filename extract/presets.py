@@ -8,7 +8,17 @@ from typing import Literal
 from msgspec.structs import asdict
 
 from ..data.errors import CoattError
-from ..data.store.networks import CHOSEN_ROLES, Detector, Network, Networks, Ocr, Role, TextEncoder, other_network
+from ..data.store.networks import (
+    CHOSEN_ROLES,
+    Detector,
+    Encoder,
+    Network,
+    Networks,
+    Ocr,
+    Role,
+    TextEncoder,
+    other_network,
+)
 from . import hub
 
 DETECTORS = {"default": "facebook/detr-resnet-101", "small": "facebook/detr-resnet-50"}
@@ -55,7 +65,7 @@ class NetworkChoice:
     def resolve(self, earlier: Networks | None = None, with_detector: bool = True) -> Networks:
         """Download what is missing, and describe it. Loads no network."""
         detector = self._detector(earlier) if with_detector else None
-        encoder = hub.describe("encoder", *self._source("encoder", earlier, ENCODER))
+        encoder = Encoder(**asdict(hub.describe("encoder", *self._source("encoder", earlier, ENCODER))))
         text = hub.describe("text_encoder", *self._source("text_encoder", earlier, TEXT_ENCODER))
         text_encoder = TextEncoder(**asdict(text), pooling="mean" if text.name == TEXT_ENCODER else _pooling(text))
         return Networks(detector=detector, encoder=encoder, text_encoder=text_encoder, ocr=OCR)

@@ -3,7 +3,7 @@
 Importing this is quick: each producer imports its network when it is loaded.
 """
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,144 +14,111 @@ from ..data.pictures.lookalikes import look_hash
 from ..data.pictures.shown import Shown
 from ..data.pictures.thumbnails import thumbnail
 from ..data.store import parts
-from ..data.store.networks import Networks
+from ..data.store.networks import Detector, Networks
 from ..data.store.parts import BOXED_LINES, Record
+from .runtimes.maths import Runtime
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
-    from ..data.device import Device
-    from .jobs.workers import Workers
-    from .regions.boxes import RegionFinder
+    from .regions.boxes import Proposals, RegionFinder
 
 _HALF_MAX = float(np.finfo(np.float16).max)
 
-# Given images and what is known of each so far, it gives each one's new arrays.
-Produce = Callable[[Sequence[Shown], Sequence[Record]], list[Record]]
-
-
-class Setting(NamedTuple):
-    networks: Networks
-    device: "Device"
-    workers: "Workers"
+# Given an ad and what is known of it so far, it gives the new arrays.
+Produce = Callable[[Shown, Record], Record]
 
 
 class Producer(NamedTuple):
     parts: tuple[str, ...]
-    load: Callable[[Setting], Produce]
+    load: Callable[[Networks, Runtime], Produce]
     core_seconds: float  # for an ad, on a CPU with bfloat16 units; docs/speed.md has the measurements
-    on_device: bool = True  # False for what stays on the CPU where there is a GPU
 
 
-def _hash_looks(_: Setting) -> Produce:
-    return lambda images, _: [{"look_hashes": look_hash(image.picture)} for image in images]
+def _hash_looks(*_: object) -> Produce:
+    return lambda image, _: {"look_hashes": look_hash(image.picture)}
 
 
-def _measure(_: Setting) -> Produce:
-    return lambda images, _: [{"picture_sizes": np.array(image.size, np.int32)} for image in images]
+def _measure(*_: object) -> Produce:
+    return lambda image, _: {"picture_sizes": np.array(image.size, np.int32)}
 
 
-def _shrink(_: Setting) -> Produce:
-    return lambda images, _: [{"thumbnails": thumbnail(image.picture)} for image in images]
+def _shrink(*_: object) -> Produce:
+    return lambda image, _: {"thumbnails": thumbnail(image.picture)}
 
 
-def _read_print(setting: Setting) -> Produce:
-    import torch
-
+def _read_print(networks: Networks, runtime: Runtime) -> Produce:
     from .encoders.ocr import TextReader
 
-    networks, device, workers = setting
-    reader = TextReader(networks.ocr, workers.count, workers.threads, device.dtype == torch.float32)
+    reader = TextReader(networks.ocr, runtime)
 
-    def read(image: Shown) -> Record:
+    def read(image: Shown, _: Record) -> Record:
         lines, unread = reader(image)
         boxes = np.full((BOXED_LINES, 4), np.nan, np.float32)
         boxes[: len(lines)] = np.reshape([line.box for line in lines[:BOXED_LINES]], (-1, 4))
         text = np.array("\n".join(line.text for line in lines).encode())
         return {"printed_text": text, "printed_boxes": boxes, "unread_lines": np.array(unread, np.int32)}
 
-    return lambda images, _: list(map(read, images))
+    return read
 
 
-def _embed_print(setting: Setting) -> Produce:
+def _embed_print(networks: Networks, runtime: Runtime) -> Produce:
     from .encoders.minilm import MiniLM
 
-    encoder = MiniLM(setting.networks.text_encoder, setting.device)
-
-    def embed(_: Sequence[Shown], known: Sequence[Record]) -> list[Record]:
-        vectors = encoder([tidy(record["printed_text"].item().decode()) for record in known])
-        return [{"printed_embedding": vector} for vector in vectors.astype(np.float16)]
-
-    return embed
+    encoder = MiniLM(networks.text_encoder, runtime)
+    return lambda _, known: {"printed_embedding": _half(encoder([tidy(known["printed_text"].item().decode())])[0])}
 
 
-def _load_detector(setting: Setting) -> "RegionFinder":
-    record = setting.networks.detector
-    assert record, "regions were asked of networks that were resolved without a detector"
+def _load_detector(record: Detector, runtime: Runtime) -> "RegionFinder":
     if record.kind == "detectron2":
         from .regions.detectron_files import require_detectron2
 
         require_detectron2()
         from .regions.detectron import Detectron
 
-        return Detectron(record, setting.device)
+        return Detectron(record, runtime)
     from .regions.detr import Detr
 
-    return Detr(record, setting.device)
+    return Detr(record, runtime)
 
 
-def _find_regions(setting: Setting) -> Produce:
-    detector = _load_detector(setting)
+def _find_regions(networks: Networks, runtime: Runtime) -> Produce:
+    assert networks.detector, "regions were asked of networks that were resolved without a detector"
+    detector = _load_detector(networks.detector, runtime)
 
-    def find(images: Sequence[Shown], _: Sequence[Record]) -> list[Record]:
-        records = []
-        for proposals, features, grid in detector([image.picture for image in images]):
-            cells = grid.flatten(0, 1).float()
-            records.append(
-                {
-                    "boxes": proposals.boxes.numpy(),
-                    "box_sources": proposals.sources.numpy(),
-                    "box_confidences": _half(proposals.confidences),
-                    "features": _half(features),
-                    "pooled": _half(cells.mean(0)),
-                    "grid": _half(cells),
-                }
-            )
-        return records
+    def find(image: Shown, _: Record) -> Record:
+        proposals, features, grid = detector(image.picture)
+        cells = grid.reshape(-1, grid.shape[-1])
+        return _boxes(proposals) | {"features": _half(features), "pooled": _half(cells.mean(0)), "grid": _half(cells)}
 
     return find
 
 
-def _embed_pictures(setting: Setting) -> Produce:
-    import torch
+def _boxes(proposals: "Proposals") -> Record:
+    return {"boxes": proposals.boxes, "box_sources": proposals.sources, "box_confidences": _half(proposals.confidences)}
 
+
+def _embed_pictures(networks: Networks, runtime: Runtime) -> Produce:
     from .encoders.siglip import ImageTower
 
-    tower = ImageTower(setting.networks.encoder, setting.device)
-    whole = np.array([[0, 0, 1, 1]], np.float32)
+    tower = ImageTower(networks.encoder, runtime)
 
-    def embed(images: Sequence[Shown], known: Sequence[Record]) -> list[Record]:
-        boxes = np.stack([np.vstack([whole, record.get("boxes", whole[:0])]) for record in known])
-        embeddings, cells = map(_half, tower([image.picture for image in images], torch.from_numpy(boxes)))
-        return [
-            {"embedding": rows[0], "region_embeddings": rows[1:], "cell_embeddings": grid}
-            for rows, grid in zip(embeddings, cells, strict=True)
-        ]
+    def embed(image: Shown, known: Record) -> Record:
+        whole, regions, cells = map(_half, tower(image.picture, known.get("boxes", np.zeros((0, 4), np.float32))))
+        return {"embedding": whole, "region_embeddings": regions, "cell_embeddings": cells}
 
     return embed
 
 
-def _half(values: "Tensor") -> np.ndarray:
-    if not values.abs().max() <= _HALF_MAX:  # also true of NaN
+def _half(values: np.ndarray) -> np.ndarray:
+    if not np.abs(values).max(initial=0) <= _HALF_MAX:  # also true of NaN
         raise CoattError("A network gave NaN or huge features. Check its weights, or set COATT_FP32=1.")
-    return values.half().cpu().numpy()
+    return values.astype(np.float16)
 
 
 PRODUCERS = [  # each after those whose parts it reads
-    Producer((parts.LOOK_HASHES.name,), _hash_looks, 0.003, on_device=False),
-    Producer((parts.PICTURE_SIZE.name,), _measure, 0, on_device=False),
-    Producer((parts.THUMBNAIL.name,), _shrink, 0.002, on_device=False),
-    Producer((parts.PRINTED_TEXT.name,), _read_print, 0.14, on_device=False),
+    Producer((parts.LOOK_HASHES.name,), _hash_looks, 0.003),
+    Producer((parts.PICTURE_SIZE.name,), _measure, 0),
+    Producer((parts.THUMBNAIL.name,), _shrink, 0.002),
+    Producer((parts.PRINTED_TEXT.name,), _read_print, 0.14),
     Producer((parts.PRINTED_EMBEDDING.name,), _embed_print, 0.005),
     Producer((parts.REGIONS.name, parts.GRID.name), _find_regions, 0.12),
     Producer((parts.EMBEDDING.name, parts.REGION_EMBEDDINGS.name, parts.CELL_EMBEDDINGS.name), _embed_pictures, 0.34),

@@ -61,10 +61,11 @@ def main(store: Store, write: bool) -> None:
     click.echo(f"Fitting to {len(drawn)} boxes of {len(training)} ads that have no image.")
     percents = fit_windows(drawn, BOXES, boxes.LEAST_WINDOWS)
 
-    print_values("Window", _by_place((100 * boxes.WINDOWS).round().int()), _by_place(percents))
-    nearest = overlaps(boxes.WINDOWS, percents / 100).amax(1)
+    shipped = torch.from_numpy(boxes.WINDOWS)
+    print_values("Window", _by_place((100 * shipped).round().int()), _by_place(percents))
+    nearest = overlaps(shipped, percents / 100).amax(1)
     click.echo(f"\nA shipped window's IoU with the nearest refitted one has a median of {nearest.median():.2f}.")
-    print_measures(coverage(boxes.WINDOWS, held_out), coverage(percents / 100, held_out))
+    print_measures(coverage(shipped, held_out), coverage(percents / 100, held_out))
     if write:
         write_constants(boxes.WINDOWS_FILE, ABOUT, {"windows": percents.tolist()})
         click.echo(

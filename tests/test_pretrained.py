@@ -17,13 +17,13 @@ import torch
 import transformers
 from PIL import Image, ImageDraw, ImageFont
 
-from coatt.data.device import Device
 from coatt.extract import hub
 from coatt.extract.encoders.minilm import MiniLM
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
-from coatt.extract.encoders.siglip import TextTower
+from coatt.extract.encoders.siglip import ImageTower, TextTower
 from coatt.extract.pixels import bucket_size
 from coatt.extract.regions.detr import Detr
+from coatt.extract.runtimes.on_cpu import CpuRuntime
 from coatt.pipeline import Coatt, Store
 
 from .conftest import ROOT, run
@@ -74,15 +74,19 @@ def test_our_preprocessing_and_kernels_agree_with_transformers(demo):
     store, texts = Store(demo / "feats.h5"), ["i should buy this car because it is safe", "café " * 100]
     picture, networks = Image.open(demo / "sample" / store.ids[0]), store.networks
     folders = {part: hub.locate(part, getattr(networks, part)) for part in ("encoder", "text_encoder", "detector")}
-    sentences, full = SentenceEmbedder(networks), Device(torch.device("cpu"), torch.float32)
+    sentences, full = SentenceEmbedder(networks), CpuRuntime(1, 1, full_precision=True)
 
     def assert_close(ours, theirs, least=0.998):
-        assert torch.cosine_similarity(torch.as_tensor(ours).float(), theirs).min() > least
+        assert torch.cosine_similarity(torch.as_tensor(ours).float(), torch.as_tensor(theirs)).min() > least
 
     with torch.inference_mode():
         siglip = transformers.SiglipModel.from_pretrained(folders["encoder"])
         pixels = transformers.AutoImageProcessor.from_pretrained(folders["encoder"])(picture, return_tensors="pt")
-        assert_close(store.read("embedding", [0]), siglip.vision_model(**pixels).pooler_output)
+        expected = siglip.vision_model(**pixels).pooler_output
+        assert_close(store.read("embedding", [0]), expected, 0.99)
+        assert_close(
+            ImageTower(networks.encoder, full)(picture, np.zeros((0, 4), np.float32))[0][None], expected, 0.99999
+        )
         tokenizer = transformers.AutoTokenizer.from_pretrained(networks.encoder.name)
         tokens = tokenizer(
             [text.strip() for text in texts], padding="max_length", max_length=64, truncation=True, return_tensors="pt"
@@ -101,8 +105,8 @@ def test_our_preprocessing_and_kernels_agree_with_transformers(demo):
             **processor(picture, size={"height": height, "width": width}, return_tensors="pt")
         )
         theirs = processor.post_process_object_detection(found, threshold=0)[0]["boxes"]
-        ours = Detr(networks.detector, full)([picture])[0]
-        assert (theirs.clamp(0, 1) - ours.proposals.boxes[0]).abs().amax(1).min() < 0.01
+        ours = Detr(networks.detector, full)(picture)
+        assert (theirs.clamp(0, 1) - torch.from_numpy(ours.proposals.boxes[0])).abs().amax(1).min() < 0.001
         assert_close(store.read("pooled", [0]), ours.grid.mean((0, 1))[None], 0.99)
 
 

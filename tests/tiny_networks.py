@@ -27,13 +27,13 @@ def _save(model, folder, **preprocessing):
     _tokenizer(folder)
 
 
-def detr(folder, seed=0, backbone=None):
+def detr(folder, seed=0, **backbone):
     torch.manual_seed(seed)
     tiny = transformers.ResNetConfig(
         embedding_size=4, hidden_sizes=[8, 8, 16, 32], depths=[1] * 4, out_features=["stage4"]
     )
     sizes = {"encoder_layers": 1, "decoder_layers": 1, "encoder_ffn_dim": 16, "decoder_ffn_dim": 16, "d_model": 32}
-    config = transformers.DetrConfig(**({"backbone": backbone} if backbone else {"backbone_config": tiny}), **sizes)
+    config = transformers.DetrConfig(**backbone or {"backbone_config": tiny}, **sizes)
     model = transformers.DetrForObjectDetection(config)
     for name, weight in model.model.backbone.state_dict().items():
         if weight.dim() == 4:

@@ -22,17 +22,21 @@ class Detector(Network, frozen=True, kw_only=True, omit_defaults=True):
     weights: str | None = None  # detectron2: the user's file, in place of the zoo's
 
 
+class Encoder(Network, frozen=True, kw_only=True, omit_defaults=True):
+    side: int = 0  # of the pictures that it is given, where they are to be smaller than its own
+
+
 class TextEncoder(Network, frozen=True, kw_only=True, omit_defaults=True):
     pooling: Literal["mean", "cls"] = "mean"
 
 
-class Ocr(msgspec.Struct, frozen=True):
+class Ocr(msgspec.Struct, frozen=True, omit_defaults=True):
     models: str
     pixels: int  # the area in which lines are looked for
 
 
 class Networks(msgspec.Struct, frozen=True, kw_only=True):
-    encoder: Network
+    encoder: Encoder
     text_encoder: TextEncoder
     ocr: Ocr
     detector: Detector | None = None  # left out where no regions are wanted

@@ -9,8 +9,10 @@ import numpy as np
 from PIL import Image
 from rapidocr.utils.process_img import get_rotate_crop_image
 
+from ...data.pictures.geometry import areas
 from ...data.pictures.shown import NOWHERE, OwnLine, Shown
 from ...data.store.networks import Ocr
+from ..runtimes.maths import Runtime
 from .ocr_finding import MOST_LINES, Glance, by_tiles, glance, like_small_print, thicknesses
 from .ocr_lines import Line, boxes_around, legible
 from .ocr_networks import OcrNetworks, Reading
@@ -22,6 +24,7 @@ _LARGE_PRINT, _SAME_ROW = 16, 10  # a line's thickness, and the step between two
 _TOO_LARGE_FOR_TILES = 150  # a thickness at full size
 _THINNEST, _THINNEST_TURNED = 7, 14  # likewise. Thinner print is illegible, or unsure whichever way up it is read.
 _LONG_AND_THIN, _LETTERS_OF_A_WORD = 25, 10
+_LINES_AT_ONCE = 64
 
 
 class Printed(NamedTuple):
@@ -30,10 +33,10 @@ class Printed(NamedTuple):
 
 
 class TextReader:
-    """Up to `workers` threads may call it at once."""
+    """Any number of threads may call it at once."""
 
-    def __init__(self, record: Ocr, workers: int, threads: int, full_precision: bool) -> None:
-        self.networks, self.pixels = OcrNetworks(workers, threads, full_precision), record.pixels
+    def __init__(self, record: Ocr, runtime: Runtime) -> None:
+        self.networks, self.pixels = OcrNetworks(runtime), record.pixels
 
     def __call__(self, shown: Shown) -> Printed:
         placed = [line for line in shown.own_lines if line.box != NOWHERE]
@@ -68,7 +71,7 @@ class TextReader:
         """Large print is best found at a glance, and small print at full size."""
         scale = first.scales.min()
         is_fair = scale >= _TOO_SMALL_SCALE and first.scales.max() / scale <= _MOST_STRETCH
-        lines = [self._read(bgr, quad) for quad in first.quads[is_fair | (first.thicknesses >= _LARGE_PRINT)]]
+        lines = self._read(bgr, first.quads[is_fair | (first.thicknesses >= _LARGE_PRINT)])
         if not is_fair:
             return self._joined(bgr, lines, by_tiles(self.networks, bgr, None))
         return lines if scale >= _ENOUGH_SCALE else self._with_small_print(bgr, lines)
@@ -83,7 +86,7 @@ class TextReader:
         boxes = boxes_around(quads)
         settled = (line.box for line, doubted in zip(glanced, is_loose, strict=True) if not doubted)
         found = sum((_shared_areas(boxes, box) for box in settled), np.zeros(len(boxes)))
-        return self._joined(bgr, glanced, quads[found < 0.7 * _areas(boxes)])
+        return self._joined(bgr, glanced, quads[found < 0.7 * areas(boxes)])
 
     def _joined(self, bgr: np.ndarray, glanced: list[Line], quads: np.ndarray) -> list[Line]:
         """Where both found a line, the glance's holds if it was read well and is all of what the tiles found."""
@@ -91,31 +94,36 @@ class TextReader:
         is_needed = np.ones(len(quads), bool)
         for line in glanced:
             shared = _shared_areas(boxes, line.box)
-            is_inside, holds_it = shared > 0.6 * _areas(boxes), shared > 0.5 * _areas(line.box)
+            is_inside, holds_it = shared > 0.6 * areas(boxes), shared > 0.5 * areas(line.box)
             is_whole = not (holds_it & ~is_inside).any()
             is_one_line = is_inside.sum() == 1 or line.sides.min() >= _TOO_LARGE_FOR_TILES
             if is_whole and ((line.is_sure and is_one_line) or not is_inside.any()):
                 kept.append(line)
                 is_needed &= ~is_inside
         quads = quads[is_needed]
-        return kept + [
-            self._read(bgr, quad) for quad in quads[np.argsort(-thicknesses(quads), kind="stable")[:MOST_LINES]]
-        ]
+        return kept + self._read(bgr, quads[np.argsort(-thicknesses(quads), kind="stable")[:MOST_LINES]])
 
-    def _read(self, bgr: np.ndarray, quad: np.ndarray) -> Line:
-        unread = Line(quad, Reading("", 0, 0))
-        width, height = unread.sides
-        if min(width, height) < _THINNEST:
-            return unread
-        crop, is_on_its_side = _cut_out(bgr, quad), height >= 1.5 * width
-        line = Line(quad, self.networks.read(crop), int(is_on_its_side))
+    def _read(self, bgr: np.ndarray, quads: np.ndarray) -> list[Line]:
+        lines = [Line(quad, Reading("", 0, 0)) for quad in quads]
+        thick_enough = [at for at, line in enumerate(lines) if line.sides.min() >= _THINNEST]
+        for start in range(0, len(thick_enough), _LINES_AT_ONCE):
+            crops = {at: _cut_out(bgr, quads[at]) for at in thick_enough[start : start + _LINES_AT_ONCE]}
+            readings = {at: self.networks.start_reading(crop) for at, crop in crops.items()}
+            for at, reading in readings.items():
+                lines[at] = self._best_way_up(lines[at]._replace(reading=reading()), crops[at])
+        return lines
+
+    def _best_way_up(self, line: Line, crop: np.ndarray) -> Line:
+        width, height = line.sides
+        is_on_its_side = height >= 1.5 * width
+        line = line._replace(turns=int(is_on_its_side))
         may_be_turned = (
             not line.is_sure and crop.shape[1] > 2 * len(crop) and (is_on_its_side or len(crop) >= _THINNEST_TURNED)
         )
         if may_be_turned and (is_on_its_side or self.networks.is_upside_down(crop)):
-            other = self.networks.read(np.ascontiguousarray(crop[::-1, ::-1]))
+            other = self.networks.start_reading(np.ascontiguousarray(crop[::-1, ::-1]))()
             if other.confidence > line.reading.confidence + 0.05 and len(other.text) >= len(line.reading.text):
-                return Line(quad, other, line.turns + 2)
+                return Line(line.quad, other, line.turns + 2)
         return line
 
 
@@ -149,12 +157,8 @@ def _turned_back(line: OwnLine, turns: int) -> OwnLine:
     return _turned_back(OwnLine(line.text, (1 - bottom, left, 1 - top, right)), turns - 1) if turns else line
 
 
-def _areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[..., 2:] - boxes[..., :2]).clip(min=0).prod(-1)
-
-
 def _shared_areas(boxes: np.ndarray, other: np.ndarray) -> np.ndarray:
-    return _areas(np.hstack([np.maximum(boxes[:, :2], other[:2]), np.minimum(boxes[:, 2:], other[2:])]))
+    return areas(np.hstack([np.maximum(boxes[:, :2], other[:2]), np.minimum(boxes[:, 2:], other[2:])]))
 
 
 def _in_order(lines: list[Line], same_row: float) -> list[Line]:

@@ -1,23 +1,27 @@
-"""RapidOCR's three networks on OpenVINO: where text is, which way up a line stands, and what it says.
+"""RapidOCR's three networks: where text is, which way up a line stands, and what it says.
 
-RapidOCR's own driver gives the networks a new input shape for almost every call, and OpenVINO
-builds kernels for each. Feeding them a few fixed shapes halves the time.
+RapidOCR's own driver gives the networks a new input shape for almost every call. With a few fixed
+shapes, a CPU reuses its kernels and a GPU takes many lines at once.
 """
 
 import functools
 import math
-import threading
+from collections.abc import Callable
 from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-import openvino
+
+from ...data.files import file_checksum
+from ..runtimes.maths import Graph, Input, Maths, Runtime, Value
 
 _FILES = {"det": "PP-OCRv6_det_small", "cls": "ch_ppocr_mobile_v2.0_cls_mobile", "rec": "PP-OCRv6_rec_small"}
 _LINE_HEIGHT, _WIDTH_STEP, _PIXELS_A_STEP = 48, 32, 8
 _WIDEST_LINE, _LINE_MARGIN = 1536, 128  # a longer line is read in pieces, which overlap by twice the margin
 _DIRECTION_WIDTH = 192
+_SURE_LOGIT = 12  # far beyond it, a sigmoid meets denormal numbers and is many times slower
 
 
 class Reading(NamedTuple):
@@ -26,50 +30,39 @@ class Reading(NamedTuple):
     coverage: float  # its letters for each line height of its length
 
 
-@functools.cache
-def _core() -> openvino.Core:
-    """One for the life of the process. Each puts in a signal stack of its own, and when it is freed puts back the one
-    that it found. Two that were freed in the wrong order would leave a freed stack, and the next signal would crash.
-    """
-    return openvino.Core()
+def _path(part: str) -> Path:
+    return Path(str(files("rapidocr") / f"models/{_FILES[part]}.onnx"))
+
+
+def _forward(part: str, maths: Maths, bgr: Value) -> list[Value]:
+    logits = maths.onnx_logits(_path(part), maths.pixels(bgr, [127.5] * 3, [127.5] * 3))
+    return list(maths.likeliest(logits)) if part == "rec" else [logits]
+
+
+def _graph(part: str) -> Graph:
+    shape = {"det": (-1, -1), "cls": (_LINE_HEIGHT, _DIRECTION_WIDTH), "rec": (_LINE_HEIGHT, -1)}[part]
+    name = f"ocr-{part}-{file_checksum(_path(part))}"
+    return Graph(functools.partial(_forward, part), [Input((*shape, 3), np.uint8)], name)
 
 
 class OcrNetworks:
-    """Up to `workers` threads may call it at once. Pictures are BGR."""
+    """Any number of threads may call it at once. Pictures are BGR."""
 
-    def __init__(self, workers: int, threads: int, full_precision: bool) -> None:
-        core = _core()
-        settings: dict[str, object] = {
-            "NUM_STREAMS": workers,
-            "INFERENCE_NUM_THREADS": workers * threads,
-            "ENABLE_CPU_PINNING": False,
-        }
-        if full_precision:
-            settings["INFERENCE_PRECISION_HINT"] = "f32"
-        models = {
-            part: core.read_model(str(files("rapidocr") / f"models/{name}.onnx")) for part, name in _FILES.items()
-        }
+    def __init__(self, runtime: Runtime) -> None:
+        self._networks = {part: runtime.load(_graph(part)) for part in _FILES}
         # CTC's blank comes first, and the space last.
-        self.characters = ["", *models["rec"].get_rt_info()["framework"]["character"].value.splitlines(), " "]
-        # Its softmax over 18,000 characters is left out, since only the steps that read one need it.
-        logits = models["rec"].get_results()[0].input_value(0).get_node().input_value(0)
-        models["rec"] = openvino.Model([logits], models["rec"].get_parameters())
-        self.networks = {part: core.compile_model(model, "CPU", settings) for part, model in models.items()}
-        self._requests = threading.local()
-        # OpenVINO's binding sets itself up on its first call, and deadlocks if two threads make that call at once.
-        self._run("rec", np.zeros((_LINE_HEIGHT, _WIDTH_STEP, 3), np.uint8), _WIDTH_STEP)
+        self.characters = ["", *runtime.onnx_note(_path("rec"), "character").splitlines(), " "]
 
-    def _run(self, part: str, bgr: np.ndarray, width: int) -> np.ndarray:
-        """The network's output, valid until this thread's next call. The input is padded to `width`."""
-        if not hasattr(self._requests, part):
-            setattr(self._requests, part, self.networks[part].create_infer_request())
-        pixels = np.zeros((1, 3, len(bgr), width), np.float32)
-        pixels[0, :, :, : bgr.shape[1]] = bgr.transpose(2, 0, 1) / np.float32(127.5) - 1
-        return getattr(self._requests, part).infer(pixels, share_inputs=True, share_outputs=True)[0]
+    def _start(self, part: str, bgr: np.ndarray, width: int) -> Callable[[], list[np.ndarray]]:
+        """The input is padded to `width`, with the grey that the networks were trained with."""
+        pixels = np.full((1, len(bgr), width, 3), 128, np.uint8)
+        pixels[0, :, : bgr.shape[1]] = bgr
+        return self._networks[part].start(pixels)
 
     def text_map(self, bgr: np.ndarray) -> np.ndarray:
         """For each pixel, the chance that it is in the middle of a line. The sides are multiples of 32."""
-        return self._run("det", bgr, bgr.shape[1])[0, 0]
+        logits = self._start("det", bgr, bgr.shape[1])()[0][0, 0]
+        return 1 / (1 + cv2.exp(-logits.clip(-_SURE_LOGIT, _SURE_LOGIT)))
 
     def is_upside_down(self, line: np.ndarray) -> bool:
         middle = _at_line_height(line)
@@ -78,23 +71,28 @@ class OcrNetworks:
         squeezed = cv2.resize(
             middle, (min(middle.shape[1], _DIRECTION_WIDTH), _LINE_HEIGHT), interpolation=cv2.INTER_AREA
         )
-        return bool(self._run("cls", squeezed, _DIRECTION_WIDTH)[0].argmax())
+        return bool(self._start("cls", squeezed, _DIRECTION_WIDTH)()[0].argmax())
 
-    def read(self, line: np.ndarray) -> Reading:
-        chances, best = self._steps(_at_line_height(line))
+    def start_reading(self, line: np.ndarray) -> Callable[[], Reading]:
+        """Gives a function that waits for the reading. On a GPU, lines that are started together are read together."""
+        pixels = _at_line_height(line)
+        return functools.partial(self._reading, pixels, self._start_piece(pixels), line.shape[0] / line.shape[1])
+
+    def _start_piece(self, pixels: np.ndarray) -> Callable[[], list[np.ndarray]]:
+        piece = pixels[:, :_WIDEST_LINE]
+        return self._start("rec", piece, _WIDTH_STEP * math.ceil((piece.shape[1] + 16) / _WIDTH_STEP))
+
+    def _reading(self, pixels: np.ndarray, first_piece: Callable[[], list[np.ndarray]], flatness: float) -> Reading:
+        chances, best = self._steps(pixels, first_piece)
         kept = (best != 0) & (np.diff(best, prepend=0) != 0)
         text = "".join(self.characters[at] for at in best[kept]).strip()
-        return Reading(text, float(chances[kept].mean()) if text else 0, len(text) * line.shape[0] / line.shape[1])
+        return Reading(text, float(chances[kept].mean()) if text else 0, len(text) * flatness)
 
-    def _steps(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _steps(self, pixels: np.ndarray, piece: Callable[[], list[np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
         """The best character at each step along a line, after its chance."""
         chances, best, start = [], [], 0
         while True:
-            piece, is_last = pixels[:, start : start + _WIDEST_LINE], start + _WIDEST_LINE >= pixels.shape[1]
-            logits = self._run("rec", piece, _WIDTH_STEP * math.ceil((piece.shape[1] + 16) / _WIDTH_STEP))[0]
-            own_best, own_chances = logits.argmax(1), np.ones(len(logits), np.float32)
-            said = logits[own_best != 0]
-            own_chances[own_best != 0] = 1 / np.exp(said - said.max(1, keepdims=True)).sum(1)
+            ((own_best,), (own_chances,)), is_last = piece(), start + _WIDEST_LINE >= pixels.shape[1]
             # A piece ends where nothing is read, so that no letter is lost or doubled.
             first, last = bool(start) * _LINE_MARGIN // _PIXELS_A_STEP, len(own_best)
             if not is_last:
@@ -106,6 +104,7 @@ class OcrNetworks:
             if is_last:
                 return np.concatenate(chances), np.concatenate(best)
             start += last * _PIXELS_A_STEP - _LINE_MARGIN
+            piece = self._start_piece(pixels[:, start:])
 
 
 def _at_line_height(line: np.ndarray) -> np.ndarray:

@@ -53,10 +53,11 @@ def plan_workers(nodes: Sequence[Mapping[str, float]]) -> WorkerPlan:
 def _extractor(networks: Networks, cores: int, full_precision: str) -> "Extractor":
     """Ray reuses its worker processes, so each loads the networks once."""
     from ..extractor import Extractor
+    from ..runtimes.choice import pick_runtime
 
     keep_freed_memory()
     os.environ["COATT_FP32"] = full_precision  # the driver's, whatever the node was started with
-    return Extractor(networks, cores)
+    return Extractor(networks, pick_runtime(cores))
 
 
 def _task(job: Job, cores: int, full_precision: str) -> list[Progress]:

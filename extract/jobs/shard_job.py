@@ -1,6 +1,5 @@
 """Turn image files into shards, in this process or as one task of a cluster."""
 
-import functools
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -62,26 +61,26 @@ def _known(folder: Path, task: Task) -> Record:
     return {name: array for record in records for name, array in record.items()}
 
 
-def _work(job: Job, extractor: "Extractor", tasks: list[Task]) -> list[tuple[str, Record | str]]:
-    opened = list(map(_open, tasks))
-    readable = [(image, task) for image, task in zip(opened, tasks, strict=True) if not isinstance(image, str)]
-    known = [_known(job.folder, task) for _, task in readable]
-    records = iter(extractor([image for image, _ in readable], job.parts, known))
-    results = (image if isinstance(image, str) else next(records) for image in opened)
-    return [(task.checksum, result) for task, result in zip(tasks, results, strict=True)]
+def _work(job: Job, extractor: "Extractor", task: Task, image: Shown | str | None) -> tuple[str, Record | str]:
+    image = image or _open(task)
+    return task.checksum, image if isinstance(image, str) else extractor(image, job.parts, _known(job.folder, task))
 
 
 def run_job(job: Job, get_extractor: Callable[[], "Extractor"]) -> Iterator[Progress]:
     """The networks are loaded only once some image turns out to be readable."""
-    start = 0
-    while start < len(job.tasks) and isinstance(reason := _open(job.tasks[start]), str):
-        yield Progress(1, unreadable=(job.tasks[start].checksum, reason))
-        start += 1
-    if start == len(job.tasks):
+    for start, task in enumerate(job.tasks):  # noqa: B007 (the loop finds it)
+        if not isinstance(first := _open(task), str):
+            break
+        yield Progress(1, unreadable=(task.checksum, first))
+    else:
         return
     extractor = get_extractor()
     extractor.load(job.parts)
-    results = extractor.workers.map(job.tasks[start:], functools.partial(_work, job, extractor))
+    opened = {id(task): first}  # a long video should not be decoded twice
+    del first
+    results = extractor.workers.map(
+        job.tasks[start:], lambda task: _work(job, extractor, task, opened.pop(id(task), None))
+    )
     waiting: dict[str, Record] = {}
     since = time.monotonic()
     for count, (key, result) in enumerate(results, start + 1):

@@ -1,88 +1,62 @@
 """Boxes and region features from a detectron2 C4 model: the RPN's best 70, then res5 on those alone."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from detectron2.data.transforms import ResizeShortestEdge
-from detectron2.layers import FrozenBatchNorm2d
-from detectron2.modeling.backbone.resnet import BasicStem, BottleneckBlock
 from detectron2.modeling.proposal_generator.proposal_utils import find_top_rpn_proposals
 from detectron2.structures import Boxes
 from PIL import Image
-from torch import Tensor, nn
+from torch import Tensor
 
-from ...data.device import Device
 from ...data.store.networks import Detector
 from ...data.store.parts import BOXES
-from ..layers import FusedBlock, FusedConv, fused_stem
-from ..pixels import normalised
+from ..runtimes.maths import Runtime
 from .boxes import GRID_SIDE, OBJECT, Proposals, Regions, filled
 from .detectron_files import load_model
+from .detectron_stages import channels_first, load_stages
 from .roi import roi_align
 
 _FEW_ANCHORS = 600
 
 
-def _fused(module: Any, device: Device) -> Any:
-    """Any other kind of block or norm runs as detectron2 wrote it."""
-    if type(module) not in (BasicStem, BottleneckBlock) or not isinstance(
-        module.conv1.norm, FrozenBatchNorm2d | nn.BatchNorm2d
-    ):
-        return module.to(*device)
-    if isinstance(module, BasicStem):
-        return fused_stem(module.conv1, module.conv1.norm, device)
-    convs = [FusedConv(conv, conv.norm, device) for conv in (module.conv1, module.conv2, module.conv3)]
-    shortcut = module.shortcut
-    return FusedBlock(convs, FusedConv(shortcut, shortcut.norm, device, relu=False) if shortcut else None)
-
-
 class Detectron:
-    def __init__(self, record: Detector, device: Device) -> None:
-        model, self.config = load_model(record)
-        self.device = device
-        blocks = [model.backbone.stem, *(block for stage in model.backbone.stages for block in stage)]
-        self.trunk = nn.Sequential(*(_fused(block, device) for block in blocks))
-        self.stride = model.backbone.output_shape()["res4"].stride
-        self.rpn = model.proposal_generator.to(device.place)  # stays in float32, for the boxes' sake
-        conv = self.rpn.rpn_head.conv
-        self.rpn_conv = FusedConv(conv, None, device) if isinstance(conv, nn.Conv2d) else conv.to(*device)
-        self.res5: Any = nn.Sequential(*(_fused(block, device) for block in model.roi_heads.res5))
-        self.pooler, head = model.roi_heads.pooler, self.config.MODEL.ROI_BOX_HEAD
-        self.usual_pooler = head.POOLER_TYPE == "ROIAlignV2" and head.POOLER_SAMPLING_RATIO == 0
-        self.every = 1
-        first: Any = self.res5[0]
-        if self.usual_pooler and hasattr(first, "body") and first.shortcut and first.body[0].skip == 2:
-            # res5 would drop three bins of every four, so they are never pooled.
-            self.every, first.body[0].skip, first.shortcut.skip = 2, 1, 1
+    """The RPN's last layers and its suppression stay on the CPU, in float32, for the boxes' sake."""
 
-    def __call__(self, images: Sequence[Image.Image]) -> list[Regions]:
-        return [self._regions(image) for image in images]
+    def __init__(self, record: Detector, runtime: Runtime) -> None:
+        model, self._config = load_model(record)
+        head = self._config.MODEL.ROI_BOX_HEAD
+        self._is_usual_pooler = head.POOLER_TYPE == "ROIAlignV2" and head.POOLER_SAMPLING_RATIO == 0
+        self._stages = load_stages(model, runtime, may_skip_bins=self._is_usual_pooler)
+        self._rpn: Any = model.proposal_generator
+        self._pooler, self._stride = model.roi_heads.pooler, model.backbone.output_shape()["res4"].stride
 
-    def _regions(self, image: Image.Image) -> Regions:
-        settings, model = self.config.INPUT, self.config.MODEL
+    @torch.inference_mode()
+    def __call__(self, image: Image.Image) -> Regions:
+        settings = self._config.INPUT
         shape = ResizeShortestEdge.get_output_shape(
             image.height, image.width, settings.MIN_SIZE_TEST, settings.MAX_SIZE_TEST
         )
         height, width = (max(side, 1) for side in shape)
         pixels = np.asarray(image.resize((width, height), Image.Resampling.BILINEAR))
-        pixels = pixels[..., ::-1] if settings.FORMAT == "BGR" else pixels
-        features = self.trunk(normalised([pixels], model.PIXEL_MEAN, model.PIXEL_STD, self.device))
-        sides = torch.tensor([width, height] * 2)
-        boxes, objectness = self._propose(features, (height, width))
-        chosen = filled(Proposals.of(boxes.cpu() / sides, OBJECT, objectness.cpu().sigmoid()))
-        with_whole = (torch.cat([chosen.boxes, torch.tensor([[0, 0, 1, 1]])]) * sides).to(features.device)
-        if self.usual_pooler:
-            pooled = roi_align(features[0], with_whole / self.stride, model.ROI_BOX_HEAD.POOLER_RESOLUTION, self.every)
-        else:
-            pooled = self.pooler([features.float()], [Boxes(with_whole)]).to(features.dtype)
-        maps = self.res5(pooled)
-        grid = nn.functional.adaptive_avg_pool2d(maps[-1].float(), GRID_SIDE).permute(1, 2, 0)
-        return Regions(chosen, maps[:-1].mean((2, 3)), grid)
+        features, hidden = self._stages.trunk((pixels[..., ::-1] if settings.FORMAT == "BGR" else pixels)[None].copy())
+        sides = np.array([width, height] * 2, np.float32)
+        boxes, objectness = self._propose(channels_first(hidden), (height, width))
+        chosen = filled(Proposals.of(boxes.numpy() / sides, OBJECT, objectness.sigmoid().numpy()))
+        (maps,) = self._stages.res5(self._pooled(features, np.vstack([chosen.boxes * sides, sides * (0, 0, 1, 1)])))
+        grid = torch.nn.functional.adaptive_avg_pool2d(channels_first(maps[-1:])[0], GRID_SIDE)
+        return Regions(chosen, maps[:-1].mean((1, 2)), grid.permute(1, 2, 0).numpy())
 
-    def _propose(self, features: Tensor, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
-        rpn, hidden = self.rpn, self.rpn_conv(features).float()
+    def _pooled(self, features: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+        if self._is_usual_pooler:
+            bins = self._config.MODEL.ROI_BOX_HEAD.POOLER_RESOLUTION
+            return roi_align(features[0], boxes / self._stride, bins, self._stages.every)
+        pooled = self._pooler([channels_first(features)], [Boxes(torch.tensor(boxes))])
+        return pooled.permute(0, 2, 3, 1).contiguous().numpy()
+
+    def _propose(self, hidden: Tensor, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
+        rpn = self._rpn
         scores = rpn.rpn_head.objectness_logits(hidden).permute(0, 2, 3, 1).reshape(1, -1)
         deltas = rpn.rpn_head.anchor_deltas(hidden).permute(0, 2, 3, 1).reshape(-1, 4)
         boxes = rpn.box2box_transform.apply_deltas(deltas, rpn.anchor_generator([hidden])[0].tensor)[None]

@@ -114,8 +114,8 @@ class AdSource:
                 log.warning("The %s of image files are made by a newer recipe than the store's.", " and ".join(older))
         extractor.load(parts)
 
-        def work(batch: list[str]) -> list[Record]:
-            return extractor([first if name == files[0] else open_ad(name) for name in batch], parts)
+        def work(name: str) -> Record:
+            return extractor(first if name == files[0] else open_ad(name), parts)
 
         records = list(extractor.workers.map(files, work))
         if unread := [name for name, record in zip(files, records, strict=True) if record["unread_lines"]]:

@@ -10,9 +10,9 @@ import torch
 from PIL import Image
 
 from benchmarks.stock_detectron import Stock, write_random_weights
-from coatt.data.device import Device
 from coatt.extract.regions import detectron_files
 from coatt.extract.regions.detectron import Detectron
+from coatt.extract.runtimes.on_cpu import CpuRuntime
 from coatt.pipeline import Store
 
 from ..conftest import answer, refusal, run
@@ -37,12 +37,22 @@ def other(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def unusual(tmp_path_factory):
+    """With grouped convolutions and another pooler, which run as detectron2 wrote them."""
+    folder = tmp_path_factory.mktemp("unusual")
+    settings = "STRIDE_IN_1X1: False, NUM_GROUPS: 2, WIDTH_PER_GROUP: 8}\n  ROI_BOX_HEAD: {POOLER_TYPE: ROIAlign}"
+    (folder / "c4.yaml").write_text(OTHER_CONFIG.replace("STRIDE_IN_1X1: False}", settings))
+    write_random_weights(str(folder / "c4.yaml"), folder / "c4.pkl")
+    return str(folder / "c4.yaml"), folder / "c4.pkl"
+
+
+@pytest.fixture(scope="module")
 def zoo(tmp_path_factory):
     write_random_weights("detectron2", path := tmp_path_factory.mktemp("zoo") / "r101.pkl")
     return "detectron2", path
 
 
-@pytest.mark.parametrize("which", ["zoo", "other"])
+@pytest.mark.parametrize("which", ["zoo", "other", "unusual"])
 def test_it_equals_the_stock_forward_pass(which, request, sample):
     files = request.getfixturevalue(which)
     stock, record = Stock(*files), detectron_files.describe(*files)
@@ -50,15 +60,12 @@ def test_it_equals_the_stock_forward_pass(which, request, sample):
     noise = np.random.default_rng(0).integers(0, 256, (image.height, image.width, 3), np.uint8)
     image = Image.blend(image, Image.fromarray(noise), 0.3)  # flat ground gives anchors tied scores
     boxes, features = stock(image)
-    with torch.inference_mode():
-        full, half = (
-            Detectron(record, Device(torch.device("cpu"), dtype))([image])[0]
-            for dtype in (torch.float32, torch.bfloat16)
-        )
-    torch.testing.assert_close(full.proposals.boxes, boxes, atol=1e-4, rtol=0)
-    torch.testing.assert_close(full.features, features, atol=1e-3, rtol=1e-3)
-    assert half.proposals.boxes.dtype == torch.float32 and features.shape == (70, 2048)
-    assert torch.cosine_similarity(half.features.float(), stock(image, half.proposals.boxes)[1]).min() >= 0.99
+    full, half = (Detectron(record, CpuRuntime(2, 1, is_full))(image) for is_full in (True, False))
+    np.testing.assert_allclose(full.proposals.boxes, boxes, atol=1e-4, rtol=0)
+    np.testing.assert_allclose(full.features, features, atol=1e-3, rtol=1e-3)
+    assert half.proposals.boxes.dtype == np.float32 and features.shape == (70, 2048)
+    expected = stock(image, torch.from_numpy(half.proposals.boxes))[1]
+    assert torch.cosine_similarity(torch.from_numpy(half.features), expected).min() >= 0.99
 
 
 def test_the_commands_with_odd_shapes(ads, extract, other):

@@ -1,10 +1,10 @@
 """Our fast paths against the libraries' own, and how networks are fetched and run."""
 
+import json
 import os
 import shutil
 import subprocess
 import sys
-import threading
 import zipfile
 from pathlib import Path
 
@@ -14,48 +14,19 @@ import pytest
 import torch
 import torchvision
 import transformers
-from hypothesis import given
-from hypothesis import strategies as st
+from msgspec.structs import replace
 from PIL import Image
 
 from coatt.data.codes.symbols import DEFAULT_SYMBOLS
-from coatt.data.device import Device, pick_device
-from coatt.data.pictures.decoding import open_ad
-from coatt.data.pictures.geometry import covered, overlaps
-from coatt.data.store.parts import PARTS
-from coatt.extract.extractor import Extractor
-from coatt.extract.pixels import normalised
-from coatt.extract.producers import producers_of
-from coatt.extract.regions.boxes import OBJECT, PAIR, WINDOW, WINDOWS, choose_boxes
+from coatt.extract.jobs.workers import AHEAD, Workers
+from coatt.extract.networks.weights import Weights
+from coatt.extract.pixels import bucket_size
 from coatt.extract.regions.detr import Detr
-from coatt.extract.regions.roi import roi_align
+from coatt.extract.runtimes.on_cpu import CpuRuntime
 from coatt.pipeline import NetworkChoice, Store
 
 from .. import tiny_networks
 from ..conftest import refusal, run
-
-corners = st.lists(st.integers(0, 100), min_size=2, max_size=2, unique=True).map(sorted)
-boxes = st.lists(st.tuples(corners, corners), max_size=30).map(
-    lambda pairs: torch.tensor(pairs).view(-1, 2, 2).mT.flatten(1) / 100
-)
-
-
-@given(boxes)
-def test_there_are_always_70_distinct_boxes(objects):
-    chosen = choose_boxes(torch.cat([objects, objects, WINDOWS[:2]]), torch.linspace(1, 0, 2 * len(objects) + 2)).boxes
-    assert len(chosen) == len(chosen.unique(dim=0)) == 70
-    assert chosen.min() >= 0 and chosen.max() <= 1 and (chosen[:, 2:] > chosen[:, :2]).all()
-
-
-@given(boxes.filter(len), st.sampled_from([(1, 1), (7, 1), (14, 2)]))
-def test_box_geometry_agrees_with_torchvision(shares, pooling):
-    features, cells = torch.randn(3, 19, 33, generator=torch.manual_seed(0)), shares * torch.tensor([33, 19] * 2)
-    expected = torchvision.ops.roi_align(features[None], [cells], pooling[0], aligned=True)[
-        ..., :: pooling[1], :: pooling[1]
-    ]
-    torch.testing.assert_close(roi_align(features, cells, *pooling), expected, atol=1e-4, rtol=0)
-    torch.testing.assert_close(overlaps(shares, shares), torchvision.ops.box_iou(shares, shares))
-    torch.testing.assert_close(covered(shares, 6).mean(1), torchvision.ops.box_area(shares))
 
 
 @pytest.fixture(scope="module")
@@ -64,18 +35,64 @@ def resnet_101(tmp_path_factory):
     return folder
 
 
-def test_the_folded_resnet_101_equals_the_stock_one(resnet_101, networks, sample):
-    stock = transformers.DetrForObjectDetection.from_pretrained(resnet_101).eval().model.backbone.model
-    picture, full = (
-        [Image.open(sample / "synthetic-000.jpg").resize((160, 224))],
-        Device(torch.device("cpu"), torch.float32),
-    )
-    with torch.inference_mode():
-        expected = stock(normalised(picture, [127.5] * 3, [127.5] * 3, full))[-1]
-        for device, least in ((full, 0.99999), (pick_device(), 0.995)):
-            detr = Detr(NetworkChoice(**networks | {"detector": resnet_101}).resolve().detector, device)
-            found = detr.trunk(normalised(picture, *detr.statistics, device)).float().cpu()
-            assert torch.cosine_similarity(found, expected).min() > least
+RESNET_OF_BASIC_BLOCKS = transformers.ResNetConfig(
+    embedding_size=4, hidden_sizes=[4, 8, 8, 16], depths=[2] * 4, layer_type="basic", out_features=["stage4"]
+)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"backbone_config": RESNET_OF_BASIC_BLOCKS},
+        {"backbone": "resnet18"},
+        {"backbone": "resnet50", "dilation": True},
+        {"backbone": "resnet101"},
+    ],
+    ids=["tiny", "basic", "18", "dilated 50", "101"],
+)
+@torch.inference_mode()
+def test_detr_equals_the_stock_one(settings, networks, sample):
+    tiny_networks.detr(Path("detr"), **settings)
+    picture = Image.open(sample / "synthetic-000.jpg").resize((160, 224))
+    record = replace(NetworkChoice(**networks | {"detector": "detr"}).resolve().detector, pixels=160 * 224)
+    ours, seen = Detr(record, CpuRuntime(1, 1, full_precision=True)), []
+    objects = ours.objects
+    ours.objects = lambda states: seen.append(objects(states)) or seen[0]
+    grid = ours(picture).grid
+    stock = transformers.DetrForObjectDetection.from_pretrained("detr").eval()
+    pixels = torch.tensor(np.asarray(picture.resize(bucket_size(picture, 160 * 224), Image.Resampling.BILINEAR)))
+    pixels = pixels.permute(2, 0, 1)[None] / 127.5 - 1
+    theirs, (maps, _) = stock(pixels), stock.model.backbone(pixels, torch.ones_like(pixels[:, 0]))[-1]
+    whole = [torch.tensor([[0.0, 0, maps.shape[3], maps.shape[2]]])]
+    expected = torchvision.ops.roi_align(maps, whole, 7, aligned=True)[0].permute(1, 2, 0)
+    np.testing.assert_allclose(grid, expected, atol=1e-4 * expected.max())
+    boxes = torchvision.ops.box_convert(theirs.pred_boxes[0], "cxcywh", "xyxy").clamp(0, 1)
+    np.testing.assert_allclose(seen[0][0], boxes, atol=1e-4)
+    np.testing.assert_allclose(seen[0][1], 1 - theirs.logits[0].softmax(1)[:, -1], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "named"),
+    [
+        ({"backbone_config": {"model_type": "timm_backbone", "backbone": "convnext_tiny"}}, "convnext_tiny"),
+        ({"position_embedding_type": "learned"}, "learned"),
+        ({"activation_function": "silu"}, "silu"),
+        ({"encoder_attention_heads": 5}, "do not fit its config"),
+    ],
+)
+def test_a_network_that_would_be_run_wrongly_is_refused(ads, extract, resnet_101, settings, named):
+    config = Path(shutil.copytree(resnet_101, "mine"), "config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | settings))
+    assert named in refusal(*extract(ads, "feats.h5", "--detector", "mine"))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_weights_in_half_precision_are_read(networks, dtype):
+    stock = transformers.BertModel.from_pretrained(networks["text_encoder"]).to(dtype)
+    stock.save_pretrained("half")
+    name = "embeddings.word_embeddings.weight"
+    assert (Weights(Path("half"), "bert")[name] == stock.get_parameter(name).detach().float().numpy()).all()
 
 
 def test_with_no_flags_it_is_resnet_101_and_glove(ads, networks, resnet_101, monkeypatch):
@@ -122,56 +139,11 @@ def test_without_detectron2_the_error_gives_the_install_command(ads, extract, mo
     assert "conda env create -f environment.yml" in refusal(*extract(ads, "feats.h5", "--detector", "detectron2"))
 
 
-@pytest.fixture(scope="module")
-def extractor(networks):
-    extractor = Extractor(NetworkChoice(**networks).resolve())
-    extractor.load(PARTS)
-    return extractor
-
-
-def test_out_of_memory_shrinks_the_batch(extractor, sample, monkeypatch):
-    images = [open_ad(sample / f"synthetic-{at:03}.jpg") for at in range(5)]
-    alone, (producer,) = [extractor([image], PARTS)[0] for image in images], producers_of(["embedding"])
-    embed = extractor.loaded[producer]
-
-    def small_gpu(batch, known):
-        if len(batch) > 2:
-            raise torch.OutOfMemoryError
-        return embed(batch, known)
-
-    monkeypatch.setitem(extractor.loaded, producer, small_gpu)
-    monkeypatch.setattr(extractor.workers, "batch", 8)
-    for together, expected in zip(extractor(images, PARTS), alone, strict=True):
-        for name in ("boxes", "features", "embedding"):
-            np.testing.assert_allclose(together[name], expected[name], atol=0.02, rtol=0.02)
-    assert extractor.workers.batch == 2
-
-
-def test_a_slow_writer_holds_the_workers_back(extractor):
-    started, lock = [], threading.Lock()
-
-    def work(batch):
-        with lock:
-            started.extend(batch)
-        return batch
-
-    for taken in extractor.workers.map(range(2000), work):
-        assert len(started) <= taken + (4 * extractor.workers.count + 1) * extractor.workers.batch
+def test_a_slow_writer_holds_the_workers_back():
+    started = []
+    for taken in Workers(3).map(range(2000), lambda item: started.append(item) or item):
+        assert len(started) <= taken + AHEAD * 3 + 1
     assert len(started) == 2000
-
-
-def test_objects_come_first_then_boxes_around_two_then_windows():
-    objects = torch.tensor([[0.6, 0.6, 0.9, 0.9], [0, 0, 0.2, 0.2], [0, 0, 0.2, 0.21], [0.5, 0.5, 0.51, 0.51]])
-    chosen = choose_boxes(objects, torch.tensor([0.5, 0.75, 0.25, 1]))  # the third repeats, and the last is a speck
-    torch.testing.assert_close(chosen.boxes[:3], torch.cat([objects[[1, 0]], torch.tensor([[0, 0, 0.9, 0.9]])]))
-    assert chosen.sources.tolist() == [OBJECT, OBJECT, PAIR] + [WINDOW] * 67
-    assert chosen.confidences.tolist() == [0.75, 0.5, 0.5] + [0] * 67
-
-
-def test_a_busy_ad_has_more_boxes_of_its_own_than_windows():
-    corners = torch.rand(100, 2, generator=torch.manual_seed(0)) * 0.8
-    chosen = choose_boxes(torch.cat([corners, corners + 0.2], 1), torch.linspace(1, 0, 100))
-    assert (chosen.sources != WINDOW).sum() == 42 and (chosen.sources == PAIR).any()
 
 
 def test_a_pictures_size_is_that_of_its_file_when_upright(extract):
@@ -182,14 +154,3 @@ def test_a_pictures_size_is_that_of_its_file_when_upright(extract):
     Image.new("RGB", (30, 20), "red").save("ads/small.png")
     run(*extract("ads"))
     assert Store("feats.h5").whole("picture_sizes").tolist() == [[30, 20], [2000, 3000]]
-
-
-@torch.inference_mode()
-def test_the_first_box_is_the_detectors_surest_object(networks, sample, monkeypatch):
-    detr = Detr(NetworkChoice(**networks).resolve().detector, Device(torch.device("cpu"), torch.float32))
-    classes, corners = torch.zeros(1, 100, 3), torch.full((1, 100, 4), 0.0)
-    classes[0, :, -1], classes[0, 7, -1], corners[0, 7, :2] = 5, -5, -1  # the last class is "no object"
-    monkeypatch.setattr(detr, "classes", lambda _: classes)
-    monkeypatch.setattr(detr, "corners", lambda _: corners)
-    first = detr([Image.open(sample / "synthetic-000.jpg")])[0].proposals.boxes[0]
-    assert first.tolist() == pytest.approx([0.019, 0.019, 0.519, 0.519], abs=1e-3)

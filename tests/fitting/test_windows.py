@@ -32,7 +32,7 @@ def relabel(store, rows):
 
 
 def test_the_windows_are_those_that_the_present_version_of_the_regions_was_made_with():
-    assert checksum(boxes.WINDOWS.numpy().tobytes()) == "e86edf62e9a1431ec0a6e5c85d0e3d58"
+    assert checksum(boxes.WINDOWS.tobytes()) == "e86edf62e9a1431ec0a6e5c85d0e3d58"
 
 
 def test_windows_owe_nothing_to_the_stored_ads_or_the_shipped_ones(script, store, ads_with_no_image, monkeypatch):

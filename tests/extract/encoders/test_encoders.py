@@ -11,16 +11,22 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from msgspec.structs import asdict
 from PIL import Image
 from tokenizers import Tokenizer
 
-from coatt.data.device import Device
+from coatt.data.store.networks import Encoder
 from coatt.extract import hub
 from coatt.extract.encoders.minilm import MiniLM
 from coatt.extract.encoders.siglip import ImageTower, TextTower
+from coatt.extract.runtimes.on_cpu import CpuRuntime
 from coatt.pipeline import CoattError, NetworkChoice
 
-FULL = Device(torch.device("cpu"), torch.float32)
+FULL = CpuRuntime(1, 1, full_precision=True)
+
+
+def encoder(folder):
+    return Encoder(**asdict(hub.describe("encoder", folder)))
 
 
 def assert_same_direction(ours, theirs):
@@ -29,11 +35,9 @@ def assert_same_direction(ours, theirs):
 
 @torch.inference_mode()
 def test_a_regions_embedding_pools_the_patches_inside_its_box(networks, sample):
-    tower, picture = (
-        ImageTower(hub.describe("encoder", networks["encoder"]), FULL),
-        Image.open(sample / "synthetic-000.jpg"),
-    )
-    (ours,), (cells,) = tower([picture], torch.tensor([[[0, 0, 1, 1], [0.5, 0, 1, 0.25]]]))
+    picture = Image.open(sample / "synthetic-000.jpg")
+    whole, (region,), cells = ImageTower(encoder(networks["encoder"]), FULL)(picture, np.float32([[0.5, 0, 1, 0.25]]))
+    ours = np.stack([whole, region])
     stock = transformers.SiglipModel.from_pretrained(networks["encoder"]).vision_model
     pixels = torch.tensor(np.asarray(picture.resize((64, 64), Image.Resampling.BILINEAR))).permute(2, 0, 1)[None]
     theirs = stock(pixels / 127.5 - 1)
@@ -50,11 +54,11 @@ def test_the_text_tower_pads_as_its_network_does(networks):
     tokenizer.add_special_tokens(["</s>"])
     tokenizer.save("mine/tokenizer.json")
     with pytest.raises(CoattError, match="pads with"):
-        TextTower(hub.describe("encoder", "mine"), FULL)
+        TextTower(encoder("mine"), FULL)(["buy this car"])
     Path("mine/tokenizer_config.json").write_text('{"pad_token": "</s>"}')
     tokens = (tokenizer.encode("buy this car").ids + [tokenizer.token_to_id("</s>")] * 64)[:64]
     expected = transformers.SiglipModel.from_pretrained("mine").text_model(torch.tensor([tokens])).pooler_output
-    assert_same_direction(TextTower(hub.describe("encoder", "mine"), FULL)(["buy this car"]), expected)
+    assert_same_direction(TextTower(encoder("mine"), FULL)(["buy this car"]), expected)
 
 
 def text_encoder(networks, pooling, *more_steps):
@@ -91,6 +95,13 @@ def test_another_kind_of_text_encoder_is_refused(networks, pooling, steps, named
         text_encoder(networks, pooling, *steps)
 
 
+def test_a_text_has_one_vector_whatever_stands_beside_it(networks):
+    ours = MiniLM(NetworkChoice(**networks).resolve().text_encoder, FULL)
+    texts = ["buy", "", "buy this car", "a fast car " * 100, "buy it because it is a safe and fast car"]
+    np.testing.assert_allclose(ours(texts), [ours([text])[0] for text in texts], atol=1e-6)
+    assert not ours(texts)[1].any()
+
+
 def test_a_download_never_asks_for_no_files(monkeypatch):
     asked = []
     Path("glove.zip").touch()
@@ -108,8 +119,9 @@ def test_a_signal_after_two_text_readers_are_freed_does_not_crash():
 import gc, signal
 from coatt.extract.encoders.ocr import TextReader
 from coatt.extract.presets import OCR
+from coatt.extract.runtimes.choice import pick_runtime
 signal.signal(signal.SIGUSR1, lambda *_: None)
-first, second = TextReader(OCR, 1, 1, True), TextReader(OCR, 1, 1, True)
+first, second = (TextReader(OCR, pick_runtime(1)) for _ in range(2))
 del first
 gc.collect()
 del second

@@ -14,6 +14,7 @@ from coatt.data.pictures.shown import OwnLine, Shown
 from coatt.extract.encoders import ocr
 from coatt.extract.encoders.ocr_scenes import each_once
 from coatt.extract.presets import OCR
+from coatt.extract.runtimes.choice import pick_runtime
 from coatt.pipeline import Store
 
 from ...conftest import answer
@@ -23,7 +24,7 @@ FONT = str(files("matplotlib") / "mpl-data/fonts/ttf/DejaVuSans.ttf")
 
 @pytest.fixture(scope="module")
 def read():
-    reader = ocr.TextReader(OCR, 1, 1, full_precision=False)
+    reader = ocr.TextReader(OCR, pick_runtime(cores=1))
     return lambda picture: reader(Shown.still(as_rgb(picture)))
 
 

@@ -31,13 +31,14 @@ TEXTS = ["I should buy this car", "I should rest"]
 IN_THREADS = """
 import os, sys, warnings
 from concurrent.futures import ThreadPoolExecutor
-import cv2, torch
-from transformers import logging
+import cv2, threadpoolctl, torch
 from coatt.pipeline import Coatt
 
+numpys = threadpoolctl.ThreadpoolController().select(user_api="blas")
+
 def state():
-    settings = torch.get_default_dtype(), torch.get_num_threads(), cv2.getNumThreads(), logging.get_verbosity()
-    return settings, torch.get_rng_state().tolist(), torch.is_grad_enabled(), logging.is_progress_bar_enabled()
+    settings = torch.get_default_dtype(), torch.get_num_threads(), cv2.getNumThreads(), numpys.info()
+    return settings, torch.get_rng_state().tolist(), torch.is_grad_enabled()
 
 before, coatt = state(), Coatt(sys.argv[1], sys.argv[2])
 with ThreadPoolExecutor(4) as pool:

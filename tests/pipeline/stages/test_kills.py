@@ -34,8 +34,7 @@ PRELOADED = [
     "coatt.extract.encoders.siglip",
     "coatt.pipeline.stages.extraction",
     "coatt.pipeline.stages.training",
-    "transformers.models.bert.modeling_bert",
-    "transformers.models.resnet.modeling_resnet",
+    "coatt.extract.runtimes.on_cpu",
 ]
 
 

@@ -132,7 +132,7 @@ def test_a_new_recipe_computes_its_part_and_those_made_from_it(
     run(*extract(ads))
     monkeypatch.setitem(parts.PARTS, changed, parts.PARTS[changed]._replace(version=99))
     if changed == "regions":
-        monkeypatch.setattr(boxes, "WINDOWS", boxes.WINDOWS.flip(0))
+        monkeypatch.setattr(boxes, "WINDOWS", boxes.WINDOWS[::-1])
     assert len(answer("coatt", "rank", "Buy it", "--feats", "feats.h5")) == 3  # the older store still answers
     assert set(answer("coatt", "inspect", "feats.h5")["outdated_parts"]) == computed
     loaded, load = [], Extractor.load

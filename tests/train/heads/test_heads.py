@@ -20,10 +20,10 @@ from coatt.train.metrics import mean_average_precision
 def test_each_symbol_is_placed_where_the_picture_is_like_it(feats, array):
     """The second array is all that a store of format version 1 has."""
     directions = Pair(np.eye(2, 3, dtype=np.float32), np.zeros((2, 1), np.float32))
-    boxes = grid_cells(8) if array == "cell_embeddings" else WINDOWS.numpy()
+    boxes = grid_cells(8) if array == "cell_embeddings" else WINDOWS
     across = (boxes[:, 0] + boxes[:, 2]) / 2
     likeness = np.stack([0.1 * (across < 0.4), 0.1 * (across > 0.6), np.ones(len(boxes))], axis=1)
-    record = {"boxes": WINDOWS.numpy(), array: likeness, "embedding": np.float32([0, 0, 1])}
+    record = {"boxes": WINDOWS, array: likeness, "embedding": np.float32([0, 0, 1])}
     ad = LooseAds(["ad"], [record | {"printed_embedding": np.zeros(1), "look_hashes": np.zeros(32, np.uint8)}])
     grounder = Grounder(shipped_for(Store(feats).networks))
     left, right = grounder.places(Coder(["left", "right"], directions, directions), ad, 0)
