@@ -21,12 +21,14 @@ from ..data.store.networks import (
 )
 from . import hub
 
-DETECTORS = {"default": "facebook/detr-resnet-101", "small": "facebook/detr-resnet-50"}
+WINDOWS = Detector(name="fixed windows", checksum="none", kind="windows")
+DETECTORS = {"default": "facebook/detr-resnet-101", "small": "facebook/detr-resnet-50", "light": WINDOWS.name}
 ENCODER = "google/siglip2-base-patch16-384"
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 GLOVE = ("stanfordnlp/glove", "glove.6B.zip")
 DETR_PIXELS = 448 * 448
 OCR = Ocr("PP-OCRv6 small", pixels=640 * 640)
+LIGHT_OCR, LIGHT_SIDE = Ocr(OCR.models, pixels=448 * 448, most_length=48), 256
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class NetworkChoice:
     def __post_init__(self) -> None:
         if self.preset is not None and self.preset not in DETECTORS:
             raise CoattError(f"There is no preset {self.preset!r}. Choose from {', '.join(DETECTORS)}.")
+        if self.preset == "light" and (self.detector or self.weights):
+            raise CoattError("The light preset has no detector. Leave out --detector and --weights, or --preset.")
         for name in (*CHOSEN_ROLES, "weights"):  # the working folder may change before they are loaded
             if (given := getattr(self, name)) and os.path.exists(given):
                 object.__setattr__(self, name, Path(given).resolve())
@@ -65,10 +69,16 @@ class NetworkChoice:
     def resolve(self, earlier: Networks | None = None, with_detector: bool = True) -> Networks:
         """Download what is missing, and describe it. Loads no network."""
         detector = self._detector(earlier) if with_detector else None
-        encoder = Encoder(**asdict(hub.describe("encoder", *self._source("encoder", earlier, ENCODER))))
+        is_light = (
+            self.given("detector") == WINDOWS.name if self.given("detector") else bool(earlier and earlier.is_light)
+        )
+        picture = hub.describe("encoder", *self._source("encoder", earlier, ENCODER))
+        encoder = Encoder(**asdict(picture), side=LIGHT_SIDE if is_light else 0)
         text = hub.describe("text_encoder", *self._source("text_encoder", earlier, TEXT_ENCODER))
         text_encoder = TextEncoder(**asdict(text), pooling="mean" if text.name == TEXT_ENCODER else _pooling(text))
-        return Networks(detector=detector, encoder=encoder, text_encoder=text_encoder, ocr=OCR)
+        return Networks(
+            detector=detector, encoder=encoder, text_encoder=text_encoder, ocr=LIGHT_OCR if is_light else OCR
+        )
 
     def _source(self, role: Role, earlier: Networks | None, default: str) -> tuple[str, str | None]:
         """A name and a revision. An earlier network keeps its revision, whatever the hub has by now."""
@@ -80,6 +90,8 @@ class NetworkChoice:
 
     def _detector(self, earlier: Networks | None) -> Detector:
         name, revision = self._source("detector", earlier, DETECTORS["default"])
+        if name == WINDOWS.name:
+            return WINDOWS
         if name == "detectron2" or name.endswith((".yaml", ".yml")):
             from .regions import detectron_files
 
@@ -93,7 +105,7 @@ class NetworkChoice:
 
 
 def glove_file() -> Path:
-    """The default preset's word vectors. The small preset does without."""
+    """The default preset's word vectors. The others do without."""
     repository, name = GLOVE
     return hub.fetch(repository, [name], "Use --preset small, or give --word-vectors a local GloVe file.") / name
 

@@ -82,6 +82,10 @@ def _load_detector(record: Detector, runtime: Runtime) -> "RegionFinder":
 
 def _find_regions(networks: Networks, runtime: Runtime) -> Produce:
     assert networks.detector, "regions were asked of networks that were resolved without a detector"
+    if networks.is_light:
+        from .regions.boxes import windows
+
+        return lambda *_: _boxes(windows())
     detector = _load_detector(networks.detector, runtime)
 
     def find(image: Shown, _: Record) -> Record:

@@ -52,7 +52,7 @@ class Model:
         return settings.title + (remark if self.is_trained else ", untrained")
 
     def require_features(self, store: Store) -> None:
-        if changed := self.method.networks.difference(store.networks):
+        if changed := self.method.networks.binding().difference(store.networks):
             raise CoattError(
                 f"The model was trained with {changed} as in {store.name}. "
                 "Extract with the model's networks, or train again."

@@ -16,7 +16,7 @@ from ..labels.history import LabelHistory, Memory
 from ..text.spaces import Pair, joined
 from ..text.word_vectors import WordVectors
 from .migrations import FORMAT_VERSION
-from .parts import PARTS
+from .parts import PARTS, arrays_of
 from .records import Layout, Mapped, Origin, Settings, TextSettings
 from .shards import IMAGE_CHECKSUMS, open_shard, own_dataset, shard_folder
 from .virtual import Source, create_virtual, sources
@@ -143,7 +143,7 @@ def _add_parts(index: h5py.File, folder: Path, listing: Listing, parts: Sequence
                 part, shard_rows = PARTS[parts[column]], listing.locations[index_rows, column, 1]
                 small = part.in_index + ((IMAGE_CHECKSUMS,) if column == 0 else ())
                 copies += [(array, index_rows, datasets[array][()][shard_rows]) for array in small]
-                for array in (array for array in part.arrays if array not in small):
+                for array in (array for array in arrays_of(part.name, datasets) if array not in small):
                     layouts[array] = Layout(datasets[array].shape[1:], datasets[array].dtype.name)
                     mapped[array] += sources(f"{folder.name}/{name}", len(datasets[array]), shard_rows, index_rows)
         for array, index_rows, values in copies:  # outside the block above, where an error would blame the shard

@@ -16,7 +16,7 @@ class Network(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 
 class Detector(Network, frozen=True, kw_only=True, omit_defaults=True):
-    kind: Literal["detr", "detectron2"]
+    kind: Literal["detr", "detectron2", "windows"]  # the last is the light preset's, and no network
     pixels: int = 0  # DETR: the area that images are resized to
     sides: tuple[int, ...] = ()  # detectron2: the shortest and the longest side
     weights: str | None = None  # detectron2: the user's file, in place of the zoo's
@@ -33,6 +33,7 @@ class TextEncoder(Network, frozen=True, kw_only=True, omit_defaults=True):
 class Ocr(msgspec.Struct, frozen=True, omit_defaults=True):
     models: str
     pixels: int  # the area in which lines are looked for
+    most_length: int = 0  # if given, only the largest print is read, up to so many line heights of it in all
 
 
 class Networks(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,6 +41,14 @@ class Networks(msgspec.Struct, frozen=True, kw_only=True):
     text_encoder: TextEncoder
     ocr: Ocr
     detector: Detector | None = None  # left out where no regions are wanted
+
+    @property
+    def is_light(self) -> bool:
+        return bool(self.detector and self.detector.kind == "windows")
+
+    def binding(self) -> "Networks":
+        """Those that a later run must keep. Any detector may take the place of the light preset's windows."""
+        return msgspec.structs.replace(self, detector=None) if self.is_light else self
 
     def identity(self, role: Role) -> dict[str, object]:
         """All that decides a network's results. Defaults are left out, so that a new field changes no old identity."""

@@ -66,11 +66,21 @@ PARTS = {
         CELL_EMBEDDINGS,
     )
 }
+NOT_IN_LIGHT = ("features", "pooled")  # arrays that only the paper's models read
 ON_REQUEST = (GRID.name,)  # a store has every other part
 
 
 def current_recipes(requested: Container[str] = ()) -> Recipes:
     return {name: part.version for name, part in PARTS.items() if name not in ON_REQUEST or name in requested}
+
+
+def arrays_of(part: str, held: Container[str]) -> list[str]:
+    """Those that a shard or a record with this part must have, given what it holds."""
+    return [array for array in PARTS[part].arrays if array in held or array not in NOT_IN_LIGHT]
+
+
+def bytes_per_ad(part: str, networks: Networks) -> int:
+    return 1_400 if part == REGIONS.name and networks.is_light else PARTS[part].bytes_per_ad
 
 
 def parts_in(arrays: Container[str]) -> list[str]:

@@ -22,7 +22,7 @@ from .ads import Rows
 from .index import HEADER_BYTES, MARK, Listing
 from .migrations import format_version, locations_by_part, read_mapped, read_origin
 from .networks import Networks
-from .parts import PARTS, parts_in
+from .parts import NOT_IN_LIGHT, PARTS, parts_in
 from .records import TextSettings
 from .shard_reader import ShardReader
 from .shards import IMAGE_CHECKSUMS, SHARD_NAME, DamagedShard, own_dataset, shard_folder, verify_shard
@@ -193,6 +193,11 @@ class Store:
 
     def read(self, name: str, rows: Rows) -> np.ndarray:
         """The given rows of a dataset, in a new array."""
+        if name in NOT_IN_LIGHT and self.networks.is_light:
+            raise CoattError(
+                f"{self.name} has no region features, since it was made with --preset light. "
+                f"Add them with extract-features --out {self.name} --preset small."
+            )
         if name not in self:
             raise CoattError(f"{self.name} has no array called {name}. docs/formats.md lists them.")
         rows = self._as_rows(rows)

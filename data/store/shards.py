@@ -20,7 +20,7 @@ import numpy as np
 from ..errors import CoattError
 from ..files import checksum, file_checksum, publish, require_inside
 from .migrations import FORMAT_VERSION, read_origin
-from .parts import PARTS, Record, parts_in
+from .parts import PARTS, Record, arrays_of, parts_in
 from .records import Origin
 
 SHARD_NAME = re.compile(r"[0-9a-f]{32}\.h5")
@@ -79,7 +79,7 @@ def describe_shard(path: Path) -> Shard:
 
 def read_records(path: Path, parts: Iterable[str], rows: Iterable[int]) -> list[Record]:
     with open_shard(path) as shard:
-        datasets = {name: own_dataset(shard, name, path) for part in parts for name in PARTS[part].arrays}
+        datasets = {name: own_dataset(shard, name, path) for part in parts for name in arrays_of(part, shard)}
         return [{name: np.asarray(dataset[row]) for name, dataset in datasets.items()} for row in rows]
 
 

@@ -13,7 +13,7 @@ from ...data.pictures.geometry import areas
 from ...data.pictures.shown import NOWHERE, OwnLine, Shown
 from ...data.store.networks import Ocr
 from ..runtimes.maths import Runtime
-from .ocr_finding import MOST_LINES, Glance, by_tiles, glance, like_small_print, thicknesses
+from .ocr_finding import MOST_LINES, Glance, by_tiles, glance, like_small_print, thickest, thicknesses
 from .ocr_lines import Line, boxes_around, legible
 from .ocr_networks import OcrNetworks, Reading
 from .ocr_scenes import each_once
@@ -36,7 +36,7 @@ class TextReader:
     """Any number of threads may call it at once."""
 
     def __init__(self, record: Ocr, runtime: Runtime) -> None:
-        self.networks, self.pixels = OcrNetworks(runtime), record.pixels
+        self.networks, self.pixels, self.most_length = OcrNetworks(runtime), record.pixels, record.most_length
 
     def __call__(self, shown: Shown) -> Printed:
         placed = [line for line in shown.own_lines if line.box != NOWHERE]
@@ -69,6 +69,8 @@ class TextReader:
 
     def _found(self, bgr: np.ndarray, first: Glance) -> list[Line]:
         """Large print is best found at a glance, and small print at full size."""
+        if self.most_length:
+            return self._read(bgr, thickest(first.quads, self.most_length))
         scale = first.scales.min()
         is_fair = scale >= _TOO_SMALL_SCALE and first.scales.max() / scale <= _MOST_STRETCH
         lines = self._read(bgr, first.quads[is_fair | (first.thicknesses >= _LARGE_PRINT)])

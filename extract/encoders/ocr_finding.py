@@ -40,6 +40,13 @@ def thicknesses(quads: np.ndarray) -> np.ndarray:
     return np.linalg.norm(quads - np.roll(quads, 1, axis=1), axis=2).min(1)
 
 
+def thickest(quads: np.ndarray, most_length: float) -> np.ndarray:
+    """Up to the line with which their lengths, each counted in its own thicknesses, reach `most_length`."""
+    quads = quads[np.argsort(-thicknesses(quads), kind="stable")]
+    lengths = np.linalg.norm(quads - np.roll(quads, 1, axis=1), axis=2).max(1) / thicknesses(quads).clip(min=1)
+    return quads[lengths.cumsum() - lengths < most_length]
+
+
 def _quads(text_map: np.ndarray, scales: np.ndarray) -> np.ndarray:
     corners, _ = _LINES(text_map[None, None], text_map.shape)
     return np.reshape(corners, (-1, 4, 2)) / scales

@@ -42,8 +42,9 @@ def feats(required: bool) -> Decorator:
 model = click.option("--model", type=PATH, help="A folder that train-coatt wrote. Without it, the untrained model.")
 preset = click.option(
     "--preset",
-    type=click.Choice(["default", "small"]),
-    help="default: DETR ResNet-101 and GloVe. small: DETR ResNet-50. A store or a model remembers its own.",
+    type=click.Choice(["default", "small", "light"]),
+    help="default: DETR ResNet-101 and GloVe. small: DETR ResNet-50. light: the fastest, with no detector, a smaller "
+    "picture and only the larger print. A store or a model remembers its own.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of a table.")
 annotations = click.option(

@@ -78,7 +78,7 @@ def extract_features(
         moved = bool(earlier.origin and not earlier.origin.images_place.is_same(place))
         if earlier.origin and not switch:
             _refuse(out, f"the images in {earlier.origin.images}, not {place.absolute}" if moved else None)
-            _refuse(out, choice.other_than(earlier.origin.networks))
+            _refuse(out, choice.other_than(earlier.origin.networks.binding()))
         root, contents = (images, walk(images)) if images.is_dir() else (images.parent, FolderContents([images.name]))
         found, skipped = identify_images(root, contents.images, _untouched(None if moved else earlier.store))
         if not found:
@@ -86,7 +86,7 @@ def extract_features(
         labels = choose_labels(text_choice, out, earlier, root, contents, found, moved, prune)
         origin = _origin(choice, place, earlier.origin)
         if earlier.origin and not switch:
-            _refuse(out, earlier.origin.networks.difference(origin.networks))
+            _refuse(out, earlier.origin.networks.binding().difference(origin.networks))
         text = gather(text_choice, labels, choice, out, earlier)
         if not earlier.store:  # if this run is stopped, the next one needs no options
             memory = Memory(earlier.memory.ads if earlier.memory else {}, labels.annotations, labels.history)
@@ -160,6 +160,9 @@ def _untouched(store: Store | None) -> dict[str, ImageFile]:
 
 
 def _origin(choice: NetworkChoice, images: Place, earlier: Origin | None) -> Origin:
-    grid = bool(earlier and GRID.name in earlier.recipes) if choice.grid is None else choice.grid
     networks = choice.resolve(earlier.networks if earlier else None)
+    if choice.grid and networks.is_light:
+        raise CoattError("The light preset has no ResNet, so it has no --grid. Add --preset small.")
+    had_grid = bool(earlier and GRID.name in earlier.recipes and not networks.is_light)
+    grid = had_grid if choice.grid is None else choice.grid
     return Origin(networks, current_recipes([GRID.name] if grid else []), images.absolute, images.from_store, DECODING)

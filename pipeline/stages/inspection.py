@@ -32,7 +32,7 @@ class StoreFacts(_Facts):
     images: str
     labels: list[str]  # the files that they were read from
     shards: int
-    features: list[int]
+    features: list[int] | None  # the light preset has none
     word_vectors: list[int] | None
     outdated_parts: list[str]  # that the next extraction will compute anew
     skipped: dict[str, str]
@@ -79,7 +79,7 @@ def _store(store: Store) -> StoreFacts:
         labels=[named.absolute] if named else store.text_settings.annotation_files,
         shards=len(store.shards),
         bytes=int(store.whole("shard_sizes").sum()) + store.path.stat().st_size,
-        features=list(store.shape("features")),
+        features=list(store.shape("features")) if "features" in store else None,
         symbols=", ".join(store.coder.names),
         word_vectors=list(store.whole("word_vectors").shape) if "word_vectors" in store else None,
         outdated_parts=current.disagreements(origin.method, current.recipes),

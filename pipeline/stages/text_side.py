@@ -115,7 +115,7 @@ def _wants_glove(preset: str | None, earlier: Earlier) -> bool:
     if preset or earlier.text:
         return preset == "default"
     detector = earlier.origin.networks.detector if earlier.origin else None
-    return not detector or detector.name != DETECTORS["small"]
+    return not detector or detector.name not in (DETECTORS["small"], DETECTORS["light"])
 
 
 def _read_again(settings: TextSettings, out: Path) -> WordVectors:

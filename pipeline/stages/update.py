@@ -20,7 +20,7 @@ from ...data.pictures.finding import ImageFile
 from ...data.store.index import Listing, TextSide, write_index
 from ...data.store.inventory import Inventory
 from ...data.store.migrations import FORMAT_VERSION
-from ...data.store.parts import PARTS
+from ...data.store.parts import PARTS, bytes_per_ad
 from ...data.store.records import Origin
 from ...data.store.shards import shard_folder
 from ...data.store.writing import Earlier, delete_shards_but
@@ -103,7 +103,7 @@ class Update:
         return Task(self._root / ad, key, self.images[ad].stamp, locations)
 
     def _announce(self, jobs: Sequence[Job], on_cluster: bool) -> None:
-        needed = sum(len(job.tasks) * PARTS[part].bytes_per_ad for job in jobs for part in job.parts)
+        needed = sum(len(job.tasks) * bytes_per_ad(part, self.origin.networks) for job in jobs for part in job.parts)
         free = shutil.disk_usage(self.inventory.folder).free
         space = f"{tqdm.format_sizeof(needed, 'B')} of disk, and {tqdm.format_sizeof(free, 'B')} is free"
         if needed > free:

@@ -135,6 +135,7 @@ class Vse(Learner):
 
 def _require_array(settings: PaperSettings, store: Store) -> None:
     if settings.kind.array not in store:
+        store.read("features", [])  # a store of the light preset says what to do first
         raise CoattError(
             f"{settings.title} needs the feature grid, which {store.name} lacks. "
             f"Add it with extract-features --out {store.name} --grid."
