@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..halves import widened
 from ..named_arrays import with_prefix, without_prefix
 from ..shipped.fits import Fits
 from ..store.ads import Ads, Rows, embeddings
@@ -153,7 +154,7 @@ def sigmoid(log_odds: np.ndarray) -> np.ndarray:
 
 
 def in_float32(vectors: Vectors) -> Vectors:
-    return vectors.map(lambda rows: rows.astype(np.float32, copy=False))
+    return vectors.map(widened)
 
 
 def prompt_means(prompts: Prompts, embedder: Embedder) -> Vectors:

@@ -2,7 +2,8 @@
 
 import faiss
 import numpy as np
-import torch
+
+from ..halves import widened
 
 _EXACT_UP_TO = 10_000
 _SIZE, _ADS_IN_A_LIST, _LISTS_SEARCHED, _ADS_TO_LEARN_A_LIST = 128, 200, 12, 40
@@ -25,7 +26,7 @@ class Neighbours:
             self._index.add(self._vectors(places[start : start + _ADS_AT_ONCE]))
 
     def _vectors(self, places: np.ndarray) -> np.ndarray:
-        return self._embeddings[self._rows[places]].astype(np.float32)
+        return widened(self._embeddings[self._rows[places]])
 
     def nearest(self, ads: np.ndarray, count: int, among: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """`count` others for each of the `ads`, and their cosines, which are -1 where there are too few."""
@@ -39,6 +40,5 @@ class Neighbours:
             batch = slice(start, start + _ADS_AT_ONCE)
             vectors = self._vectors(ads[batch])
             found[batch] = self._index.search(vectors, count + 1, params=options)[1]
-            theirs = torch.from_numpy(self._embeddings[self._rows[found[batch]]]).float()
-            cosines[batch] = (theirs @ torch.from_numpy(vectors)[..., None])[..., 0].numpy()
+            cosines[batch] = np.einsum("and,ad->an", self._vectors(found[batch]), vectors)
         return found, np.where((found < 0) | (found == ads[:, None]), -1, cosines)
