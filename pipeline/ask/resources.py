@@ -19,6 +19,7 @@ from ...data.tables import Source
 from ...data.writing.catalogue import Catalogue
 from ...extract.encoders.sentence_embedder import SentenceEmbedder
 from ...extract.presets import NetworkChoice
+from ...train.models.searcher import Searcher
 from ..opening import model_networks, open_model, open_store
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class Resources:
         self._untrained_coder: Coder | None = None
         self._shipped: Shipped | None = None
         self._describer: Describer | None = None
+        self._searcher: Searcher | None = None
         if self.store:  # its record of where the networks lie may be newer than the model's
             self._networks = self._as_chosen(self.store.networks, self.store.name)
         elif self._model_folder:
@@ -145,6 +147,11 @@ class Resources:
             self._untrained_coder = symbol_coder(self.store.text_settings.symbols, self.store.coder, self.shipped)
         self._untrained_coder = self._untrained_coder or SYMBOLS.coder(self.shipped, self.embedder)
         return self._untrained_coder
+
+    @property
+    def untrained_searcher(self) -> Searcher:
+        self._searcher = self._searcher or Searcher.untrained(self.shipped, self.embedder)
+        return self._searcher
 
     @property
     def model(self) -> "Model":

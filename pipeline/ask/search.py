@@ -7,17 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import torch
 
+from ...data.codes.coder import in_float32
 from ...data.codes.own_codes import Code, own_coder
 from ...data.errors import CoattError
+from ...data.halves import widened
 from ...data.labels.statements import checked, words
 from ...data.store.ads import embeddings
 from ...data.store.reader import Store
 from ...data.text.print_index import printed_words
 from ...data.text.spaces import Pair, Vectors, embed
-from ...train.models.first_plus import FirstPlus
-from ...train.models.plus import Plus
+from ...train.models.searcher import Searcher
 from .ad_source import Chosen
 from .resources import Resources
 from .slips import require_text
@@ -25,6 +25,7 @@ from .slips import require_text
 log = logging.getLogger(__name__)
 _LIKE_TEXT_WEIGHT = 0.15  # the printed text's, beside the picture's, between two ads
 _CENTRING = 0.6  # of the mean statement. Taken off a query, it holds back the ads that suit any.
+_ADS_IN_CACHE = 288
 _EXCLUDED_FROM = 0.03  # a probability
 _WITHOUT = re.compile(r"(?i)(.*?)(?:^|,? )(?:without|with no|but no|but not|except(?: for)?) (.+)")
 _MEANT_AS_IT_STANDS = re.compile(r'(?i)\b(?:should|because)\b|["“”]')  # a statement, or a quotation
@@ -61,7 +62,6 @@ def _require_subject(text: str, where: str) -> None:
         raise CoattError(f"{where} needs a word or an emoji, and {text[:40]!r} has none.")
 
 
-@torch.no_grad()
 def find(resources: Resources, question: Question, top: int | None) -> pd.DataFrame:
     store, (sentence, example, printed, excluded) = resources.require_store(), question
     scores, is_listed = np.zeros(len(store), np.float32), np.ones(len(store), bool)
@@ -90,23 +90,23 @@ def _by_sentence(resources: Resources, sentence: str) -> tuple[np.ndarray, np.nd
             'Searching for "%s", and leaving out ads with "%s". Quotation marks keep it whole.', sentence, subject
         )
         is_listed = is_verbatim | (_chances_of(resources, subject) < _EXCLUDED_FROM)
-    store, ranker = resources.require_store(), _searching_ranker(resources)
+    store, searcher = resources.require_store(), _searcher(resources)
     query = embed(resources.embedder, [_emoji_named(sentence)]).map(lambda rows: rows[0].astype(np.float32))
     if mean := resources.shipped.arrays("search"):
         query = Pair(query.picture - _CENTRING * mean["picture"], query.text - _CENTRING * mean["text"])
-    gain, rarity = ranker.search_words()
-    scores = _similarities(store, ranker.search_directions(query))
-    scores += gain * resources.print_index.likeness(sentence, rarity)
+    scores = _similarities(store, searcher.directions(query))
+    scores += searcher.gain_of_words * resources.print_index.likeness(sentence, searcher.rarity)
     return scores + is_verbatim * (np.ptp(scores) + 1), is_listed
 
 
-def _searching_ranker(resources: Resources) -> Plus | FirstPlus:
-    ranker = resources.model.ranker
-    if not isinstance(ranker, Plus | FirstPlus):
-        log.warning("Search does not use --model %s, since only coatt-plus can search.", ranker.settings.title)
-        ranker = resources.untrained.ranker
-    assert isinstance(ranker, Plus | FirstPlus)
-    return ranker
+def _searcher(resources: Resources) -> Searcher:
+    if resources.trained:
+        if searcher := resources.trained.ranker.searcher():
+            return searcher
+        log.warning(
+            "Search does not use --model %s, since only coatt-plus can search.", resources.trained.ranker.settings.title
+        )
+    return resources.untrained_searcher
 
 
 def _is_emoji(character: str) -> bool:
@@ -141,10 +141,13 @@ def _by_example(resources: Resources, example: Chosen) -> np.ndarray:
 
 
 def _similarities(store: Store, query: Vectors) -> np.ndarray:
-    """In torch, since numpy has no fast products in half precision."""
-    stored = Pair(store.whole("embedding"), store.whole("printed_embedding")).map(torch.from_numpy)
-    directions = query.map(lambda direction: torch.tensor(direction).half())
-    return ((stored.picture @ directions.picture).float() + (stored.text @ directions.text).float()).numpy()
+    scores = np.zeros(len(store), np.float32)
+    for stored, direction in zip(
+        (store.whole("embedding"), store.whole("printed_embedding")), in_float32(query), strict=True
+    ):
+        for start in range(0, len(store), _ADS_IN_CACHE):
+            scores[start : start + _ADS_IN_CACHE] += widened(stored[start : start + _ADS_IN_CACHE]) @ direction
+    return scores
 
 
 def _best(store: Store, scores: np.ndarray, rows: np.ndarray, count: int | None) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """What is known of a statement before it meets an ad: how well it fits ads at large, and how rare its words are."""
 
-import math
 
 import numpy as np
 import torch
@@ -11,6 +10,7 @@ from ...data.labels.statements import words
 from ...data.shipped.weights import Shipped
 from ...data.store.ads import Ads, Rows, embeddings
 from ...data.text.spaces import Embedder, Pair, Vectors
+from .word_rarity import WordRarity
 
 VAGUE = ("", "other", "something", "unknown", "none", "thing", "miscellaneous", "...")
 _VAGUE_WORDS = frozenset(
@@ -21,7 +21,6 @@ _VAGUE_WORDS = frozenset(
 _VAGUE_FROM = 0.9  # a cosine with the mean of VAGUE
 _LEAST_SPREAD = 0.02  # a vague statement fits all ads alike, which must not pass for precision
 _USUAL_MEAN, _USUAL_SPREAD = 0.034, 0.024
-_PRIOR_ADS = 200  # what the text encoder's word frequencies are worth
 
 
 def is_empty(statement: str) -> bool:
@@ -32,19 +31,9 @@ class Background:
     """For other encoders than the shipped weights', it knows only what their vocabulary tells."""
 
     def __init__(self, shipped: Shipped, embedder: Embedder) -> None:
-        self.embedder, counts = embedder, shipped.arrays("words")
+        self.rarity = WordRarity(shipped, embedder)
         self.pictures = {name: torch.tensor(array) for name, array in shipped.arrays("pictures").items()}
         self.topics = TOPICS.coder(shipped, embedder) if self.pictures else None
-        self.ads, self.word_counts = 0, {}
-        if counts:
-            self.ads = int(counts["ads"][0])
-            self.word_counts = dict(
-                zip(counts["words"].tobytes().decode().split(), counts["counts"].tolist(), strict=True)
-            )
-
-    def rarity(self, word: str) -> float:
-        expected = self.word_counts.get(word, 0) + _PRIOR_ADS * self.embedder.word_frequency(word)
-        return math.log((self.ads + _PRIOR_ADS) / (expected + bool(self.ads))) / 8
 
     def usual_ads(self, ads: Ads, rows: Rows) -> Vectors:
         """For each ad, how the embeddings of its topic differ from those of all ads."""

@@ -5,7 +5,7 @@ B ads, S statements.
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +18,7 @@ from ..description import FirstPlusFacts
 from ..settings import PlusSettings
 from .printed_words import match_printed
 from .ranker import AdView, Ranker
+from .searcher import Searcher
 from .shared_space import Attended, co_attend
 
 # Each gain's starting value, of which training learned a multiple.
@@ -91,12 +92,11 @@ class FirstPlus(Ranker):
         cues["wording"] = wording.expand(len(printed), -1)
         return {name: cue for name, cue in cues.items() if name not in self.settings.without}
 
-    def search_words(self) -> tuple[float, Callable[[str], float]]:
-        """The gain of printed words, and each word's rarity."""
-        return float(self.gains()["printed words"]), self.rarity
+    def searcher(self) -> Searcher:
+        return Searcher(self._search_directions, float(self.gains()["printed words"]), self.rarity)
 
-    def search_directions(self, query: Vectors) -> Vectors:
-        """What to multiply an ad's two embeddings by. The whole ad stands in for its regions."""
+    @torch.no_grad()
+    def _search_directions(self, query: Vectors) -> Vectors:
         gain, said = self.gains(), query.map(self.tensor)
         linked = _LINK_SCALE * self.links @ (said.text - self.typical_text)
         directions = Pair(

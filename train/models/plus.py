@@ -8,7 +8,7 @@ B ads, R regions, S statements, D values in the picture space.
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from ...data.labels.negation import Stance, stance_of
 from ...data.labels.statements import action_and_reason, words
 from ...data.shipped.weights import Shipped
 from ...data.store.ads import Ads, Rows, embeddings
-from ...data.text.spaces import Embedder, Pair, Vectors, embed
+from ...data.text.spaces import Embedder, Pair, embed
 from ..description import PlusFacts
 from ..heads.stance import Deeds, StanceJudge
 from ..settings import PlusSettings
@@ -29,6 +29,7 @@ from .background import Background, is_empty
 from .losses import listwise_loss
 from .printed_words import WordMatcher
 from .ranker import AdView, Learner
+from .searcher import Searcher
 from .shared_space import Attended, co_attend
 
 SECTIONS = ("gains", "pictures", "words", "stance", "topics", "plain")  # of the shipped weights
@@ -185,18 +186,9 @@ class Plus(Learner):
         matcher = WordMatcher(texts, self.background.rarity)
         return Read(texts, vectors, matcher, log_length, *self.background.mean_and_spread(vectors.picture))
 
-    def _search_gain(self, *cues: str) -> float:
+    def searcher(self) -> Searcher:
         gains = self.gains(self.tensor(self.shipped.fits.usual[None]))
-        return sum(gains[name].item() for cue in cues for name in (cue, f"{cue}, reason"))
-
-    def search_words(self) -> tuple[float, Callable[[str], float]]:
-        """The gain of printed words, and each word's rarity."""
-        return self._search_gain("printed words"), self.background.rarity
-
-    def search_directions(self, query: Vectors) -> Vectors:
-        """What to multiply an ad's two embeddings by. The whole ad stands in for its regions."""
-        gains = self._search_gain("whole ad", "regions"), self._search_gain("printed meaning")
-        return Pair(gains[0] * query.picture, gains[1] * query.text)
+        return Searcher.of({name: gain.item() for name, gain in gains.items()}, self.background.rarity)
 
     def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
         pull = _PULL_TO_START * self.log_gains.square().sum() / 2

@@ -17,6 +17,7 @@ from ...data.store.reader import Store
 from ..description import FirstPlusFacts, PaperFacts, PlusFacts
 from ..settings import ModelSettings
 from .coattention import Hop
+from .searcher import Searcher
 
 
 def total(cues: Mapping[str, Tensor]) -> Tensor:
@@ -47,6 +48,10 @@ class Ranker(nn.Module, ABC):
 
     @abstractmethod
     def view(self, ads: Ads, rows: Rows) -> AdView: ...
+
+    def searcher(self) -> Searcher | None:
+        """None for a model that cannot search a store by its index alone."""
+        return None
 
     @property
     def parts(self) -> list[str]:

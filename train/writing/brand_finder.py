@@ -11,7 +11,7 @@ from ...data.text.spaces import Embedder, unit
 from ...data.writing import brands
 from ...data.writing.brands import Name
 from ...data.writing.passages import Line
-from ..models.background import Background
+from ..models.word_rarity import WordRarity
 from .evidence import Evidence, Scales, by_kind
 
 SECTION = "brands"
@@ -28,7 +28,7 @@ class Brand(NamedTuple):
 
 class BrandFinder:
     def __init__(self, shipped: Shipped, embedder: Embedder) -> None:
-        self.scales, self.background = Scales(shipped, SECTION), Background(shipped, embedder)
+        self.scales, self.rarity = Scales(shipped, SECTION), WordRarity(shipped, embedder)
         self.place = {name: at for at, name in enumerate(brands.known_brands().values())}
         self.vectors = embedder.in_picture_space(list(self.place)).astype(np.float32)
         self.centre = self.vectors.mean(0)
@@ -57,7 +57,7 @@ class BrandFinder:
         if not names:
             return [], {}
         own, seen = np.array([not name.is_known for name in names]), np.array(list(map(looks, names)))
-        rarity = [max(map(self.background.rarity, name.text.lower().split())) for name in names]
+        rarity = [max(map(self.rarity, name.text.lower().split())) for name in names]
         return names, {
             **by_kind(brands.evidence(names, lines)),
             "looks like it": seen,
