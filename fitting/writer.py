@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from rapidfuzz import fuzz
 
+from coatt.data.codes.codebooks import SYMBOLS
 from coatt.data.labels.negation import stance_of
 from coatt.data.labels.statements import action_and_reason
 from coatt.data.shipped.sentences import SECTION, packed
@@ -35,9 +36,10 @@ def sentences(shop: Workshop) -> None:
     catalogue = standard_catalogue()
     said = [*(f"I should {action.plain}" for action in catalogue.actions), *catalogue.reasons, *known_brands().values()]
     subjects = [stance_of(text).subject for text in said]
-    texts = sorted({*subjects, *(halves[1] for halves in map(action_and_reason, subjects) if halves)})
-    about = "The embeddings of the catalogue and of the known brands. No label is used."
-    shop.write(SECTION, about, arrays=packed(texts, shop.embedder), encoders=["encoder"])
+    reasons = (halves[1] for halves in map(action_and_reason, subjects) if halves)
+    arrays = packed(sorted({*subjects, *reasons, *SYMBOLS.prompts}), list(SYMBOLS.prompts.values()), shop.embedder)
+    about = "The embeddings of the catalogue, the known brands and the symbols. No label is used."
+    shop.write(SECTION, about, arrays=arrays, encoders=["encoder"])
 
 
 def section(about: str) -> Callable[[Fit], Callable[[Workshop], None]]:

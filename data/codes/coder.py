@@ -17,7 +17,7 @@ from ..halves import widened
 from ..named_arrays import with_prefix, without_prefix
 from ..shipped.fits import Fits
 from ..store.ads import Ads, Rows, embeddings
-from ..text.spaces import Embedder, Pair, Vectors, embed, products, unit
+from ..text.spaces import Embedder, Pair, Vectors, group_means, products, unit
 from .plain_pictures import are_blank
 
 _TEXT_WEIGHT = 0.07  # of the printed text, beside the picture
@@ -158,6 +158,4 @@ def in_float32(vectors: Vectors) -> Vectors:
 
 
 def prompt_means(prompts: Prompts, embedder: Embedder) -> Vectors:
-    starts = np.cumsum([0, *map(len, prompts[:-1])])
-    vectors = embed(embedder, [text for group in prompts for text in group])
-    return vectors.map(lambda rows: unit(np.add.reduceat(rows.astype(np.float32), starts)))
+    return Pair(group_means(prompts, embedder.in_picture_space), group_means(prompts, embedder.in_text_space))

@@ -40,6 +40,12 @@ def embed(embedder: Embedder, texts: Sequence[str]) -> Vectors:
     return Pair(embedder.in_picture_space(texts), embedder.in_text_space(texts))
 
 
+def group_means(groups: Sequence[Sequence[str]], in_space: Callable[[Sequence[str]], np.ndarray]) -> np.ndarray:
+    """Each group's mean embedding, with length 1."""
+    starts = np.cumsum([0, *map(len, groups[:-1])])
+    return unit(np.add.reduceat(in_space([text for group in groups for text in group]).astype(np.float32), starts))
+
+
 def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
 

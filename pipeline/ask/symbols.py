@@ -9,6 +9,7 @@ import pandas as pd
 from ...data.codes.codebooks import calibrated, zero_shot_symbols
 from ...data.codes.symbols import DEFAULT_SYMBOLS, Symbol, named_symbols
 from ...data.labels.statements import tidy
+from ...data.shipped.sentences import ShippedFirst
 from .ad_source import Chosen
 from .ranking import best_statements
 from .resources import Resources
@@ -33,7 +34,8 @@ def wanted_symbols(resources: Resources, ads: Chosen, wanted: Sequence[Symbol]) 
         names, scores = known_symbols(resources, ads)
         columns.update(zip(names, scores.T, strict=True))
     if new := [symbol for symbol in wanted if symbol.name not in known]:
-        coder = calibrated(zero_shot_symbols(new, resources.embedder), resources.shipped)
+        embedder = ShippedFirst(resources.shipped, resources.embedder)
+        coder = calibrated(zero_shot_symbols(new, embedder), resources.shipped)
         columns.update(zip(coder.names, coder.score_rows(*ads).T, strict=True))
     return SymbolScores([symbol.name for symbol in wanted], np.stack([columns[symbol.name] for symbol in wanted], 1))
 

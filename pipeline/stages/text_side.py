@@ -21,6 +21,8 @@ from ...data.errors import CoattError
 from ...data.files import checksum
 from ...data.labels.annotations import Annotations
 from ...data.labels.history import LabelHistory
+from ...data.shipped.sentences import ShippedFirst
+from ...data.shipped.weights import shipped_for
 from ...data.store.index import TextSide
 from ...data.store.networks import Networks
 from ...data.store.records import Place, TextSettings
@@ -65,7 +67,7 @@ class TextSources(NamedTuple):
     symbol_vectors: np.ndarray | None
 
     def embedded(self, networks: Networks) -> TextSide:
-        embedder, symbols = SentenceEmbedder(networks), self.settings.symbols
+        embedder, symbols = ShippedFirst(shipped_for(networks), SentenceEmbedder(networks)), self.settings.symbols
         vectors = self.symbol_vectors
         if vectors is None:  # uncentred, these have a mean cosine near 0.9
             standard = embedder.in_picture_space([symbol.name for symbol in DEFAULT_SYMBOLS]).astype(np.float32)
