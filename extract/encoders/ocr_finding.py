@@ -12,16 +12,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from PIL import Image
-from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 from ..pixels import bucket_size
 from .ocr_networks import OcrNetworks
+from .ocr_outlines import outlines
 
 MOST_LINES = 10_000  # of one picture
 _TILE, _MARGIN, _SIZE_STEP, _AROUND = 896, 48, 64, 20
 _FULL_SIZE_UP_TO, _SCALE_OF_SCANS = 2000, 0.6  # by the shorter side. Print at 300 dpi has pixels to spare.
 _FLAT_BELOW = 24  # the range of greys in a tile
-_LINES = DBPostProcess(thresh=0.3, box_thresh=0.5, max_candidates=5 * MOST_LINES, unclip_ratio=1.6, use_dilation=True)
 _LEAST_CONTRAST, _SMALL_PRINT = 48, (5, 28)  # in greys; and the thickness of a line, in pixels
 _LEAST_LENGTH, _LEAST_FILL, _LEAST_STROKES = 4, 0.55, 1.2  # the first and last for each thickness
 
@@ -48,8 +47,7 @@ def thickest(quads: np.ndarray, most_length: float) -> np.ndarray:
 
 
 def _quads(text_map: np.ndarray, scales: np.ndarray) -> np.ndarray:
-    corners, _ = _LINES(text_map[None, None], text_map.shape)
-    return np.reshape(corners, (-1, 4, 2)) / scales
+    return outlines(text_map, 5 * MOST_LINES) / scales
 
 
 def glance(networks: OcrNetworks, image: Image.Image, pixels: int) -> Glance:

@@ -3,15 +3,18 @@
 from collections import Counter
 from importlib.resources import files
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
+from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 from benchmarks.print_samples import STILLS, Printer
 from coatt.data.labels.statements import words
 from coatt.data.pictures.colours import as_rgb
 from coatt.data.pictures.shown import OwnLine, Shown
 from coatt.extract.encoders import ocr
+from coatt.extract.encoders.ocr_outlines import outlines
 from coatt.extract.encoders.ocr_scenes import each_once
 from coatt.extract.presets import OCR
 from coatt.extract.runtimes.choice import pick_runtime
@@ -97,3 +100,15 @@ def test_moving_lines_stand_once_and_whole():
     ]
     texts = ["Huge winter clearance ends Sunday", "Fly to Lisbon", "Save 20%", "Save 50%"]
     assert [line.text for line in each_once(scenes)] == texts
+
+
+def test_outlines_are_those_that_rapidocr_draws():
+    text_map, rng = np.zeros((400, 600), np.float32), np.random.default_rng(0)
+    for row, chance in enumerate([0.9, 0.9, 0.4, 0.7, 1, 0.9]):  # one is too faint
+        core = cv2.boxPoints(
+            ((rng.uniform(0, 600), 70 * row + 2), (rng.uniform(30, 300), rng.uniform(5, 20)), 3 * row - 6)
+        )
+        cv2.fillPoly(text_map, [core.astype(np.int32)], chance)
+    theirs = DBPostProcess(0.3, 0.5, 100, 1.6, use_dilation=True)(text_map[None, None], text_map.shape)[0]
+    np.testing.assert_allclose(outlines(text_map, 100), theirs, atol=2)
+    assert len(theirs) == 5 and outlines(0 * text_map, 100).shape == (0, 4, 2)
