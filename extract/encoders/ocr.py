@@ -108,6 +108,9 @@ class TextReader:
     def _read(self, bgr: np.ndarray, quads: np.ndarray) -> list[Line]:
         lines = [Line(quad, Reading("", 0, 0)) for quad in quads]
         thick_enough = [at for at, line in enumerate(lines) if line.sides.min() >= _THINNEST]
+        thick_enough.sort(
+            key=lambda at: lines[at].sides.max() / lines[at].sides.min()
+        )  # like shapes run faster in turn
         for start in range(0, len(thick_enough), _LINES_AT_ONCE):
             crops = {at: _cut_out(bgr, quads[at]) for at in thick_enough[start : start + _LINES_AT_ONCE]}
             readings = {at: self.networks.start_reading(crop) for at, crop in crops.items()}
