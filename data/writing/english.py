@@ -5,7 +5,8 @@ Tags are the Penn Treebank's. The lexicon gives each word its commonest one.
 
 import functools
 import re
-import threading
+from importlib.metadata import distribution
+from pathlib import Path
 
 _SHORT_WORDS = frozenset("a i am an as at be by do go he if in is it me my no of oh ok on or so to tv up us we".split())
 # Words that it lacks, being from the 1990s, or that ads use otherwise than newspapers do.
@@ -19,15 +20,14 @@ _OWN_TAGS = {
 _VERB_TAGS = ("VB", "VBP", "VBD", "VBN", "VBG", "VBZ")
 _NUMBER = re.compile(r"[$€£]?\d+([.,]\d+)*(%|¢|x|st|nd|rd|th)?")
 _LEAST_GLUED = 6
-_LOADING = threading.Lock()
 
 
 @functools.cache
 def _lexicon() -> dict[str, str]:
-    with _LOADING:  # TextBlob fills it on first use, and a second thread would see only a part
-        from textblob.en import lexicon  # slow to import
-
-        return {word: lexicon[word] for word in lexicon} | _OWN_TAGS
+    """From TextBlob's file, since importing TextBlob brings in NLTK and takes over a second."""
+    path = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
+    entries = (line.split() for line in path.read_text("utf-8").splitlines() if line and not line.startswith(";;;"))
+    return {word: tags for word, tags, *_ in entries} | _OWN_TAGS
 
 
 @functools.lru_cache(maxsize=2**16)

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from textblob.en import lexicon
 
-from coatt.data.writing import brands
+from coatt.data.writing import brands, english
 from coatt.data.writing.claims import claim_in, is_quotable
 from coatt.data.writing.english import with_article
 from coatt.data.writing.passages import Line, headline, passages, printed_lines
@@ -115,3 +116,7 @@ def test_any_print_is_read_without_an_error_and_no_name_is_invented(texts):
         assert headline(sentences) in (None, *sentences)
         assert all(claim.reason.strip() for one in sentences if (claim := claim_in(one.text, brand)))
         assert all(one.text for one in sentences if is_quotable(one.text, brand))
+
+
+def test_the_lexicon_is_read_as_textblob_reads_it():
+    assert english._lexicon() == {word: lexicon[word] for word in lexicon} | english._OWN_TAGS
