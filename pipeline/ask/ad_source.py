@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 Names = Sequence[Path | str] | Path | str | None
+Errand = Callable[[], object]
 WHOLE_AD = (LOOK_HASHES.name, EMBEDDING.name, PRINTED_EMBEDDING.name)  # the parts that need no detector
 
 
@@ -62,8 +63,13 @@ class AdSource:
         self._resources, self._folder = resources, folder.absolute() if folder else None
         self._extractor: Extractor | None = None
 
-    def choose(self, images: Names, parts: Sequence[str] = (), all_pages: bool = True) -> Chosen:
-        """Files and ids in any mix, or else the whole store. Of a file, the whole ad and `parts` are extracted."""
+    def choose(
+        self, images: Names, parts: Sequence[str] = (), all_pages: bool = True, meanwhile: Errand = lambda: None
+    ) -> Chosen:
+        """Files and ids in any mix, or else the whole store. Of a file, the whole ad and `parts` are extracted.
+
+        While the networks for that are compiled, `meanwhile` may load what the question needs next.
+        """
         if images is None:
             store = self._resources.require_store()
             return Chosen(store, np.arange(len(store)))
@@ -78,7 +84,7 @@ class AdSource:
             return Chosen(self._resources.require_store(), np.array(list(rows.values()), int))
         wanted = with_sources([*WHOLE_AD, *parts])
         files = [name for name in names if name not in rows]
-        records = dict(zip(files, self._extract(files, wanted), strict=True))
+        records = dict(zip(files, self._extract(files, wanted, meanwhile), strict=True))
         records |= {name: _stored_record(self._resources.require_store(), row, wanted) for name, row in rows.items()}
         return Chosen(LooseAds(names, [records[name] for name in names]), np.arange(len(names)))
 
@@ -97,7 +103,7 @@ class AdSource:
         )
         raise CoattError(f"Cannot read {name}: there is no such file{ids}.{hint}")
 
-    def _extract(self, files: Sequence[str], parts: Sequence[str]) -> list[Record]:
+    def _extract(self, files: Sequence[str], parts: Sequence[str], meanwhile: Errand) -> list[Record]:
         first = open_ad(files[0])  # a file of another kind should not wait for the networks
         from ...extract.extractor import Extractor
 
@@ -113,6 +119,7 @@ class AdSource:
             if older := method.disagreements(resources.store.origin.method, stored):
                 log.warning("The %s of image files are made by a newer recipe than the store's.", " and ".join(older))
         extractor.load(parts)
+        meanwhile()
 
         def work(name: str) -> Record:
             return extractor(first if name == files[0] else open_ad(name), parts)

@@ -122,10 +122,9 @@ class Coatt:
         """The same, a few hundred rows at a time, so that memory does not grow with the store."""
         path = optional_path(catalogue, "catalogue")
         entries = read_catalogue(path) if path else standard_catalogue()
-        ads = self._source.choose(images, [REGION_EMBEDDINGS.name])
-        return _in_turns(
-            map(self._with_metadata, self._resources.describer(entries).frames(ads, self._resources.coder))
-        )
+        describer = functools.partial(self._resources.describer, entries)
+        ads = self._source.choose(images, [REGION_EMBEDDINGS.name], meanwhile=describer)
+        return _in_turns(map(self._with_metadata, describer().frames(ads, self._resources.coder)))
 
     @_question
     def code(
@@ -327,9 +326,8 @@ class Coatt:
 
     def _for_ranking(self, images: Names, *more_parts: str, all_pages: bool = True) -> Chosen:
         trained = self._resources.trained
-        return self._source.choose(
-            images, [*(trained.ranker.parts if trained else [REGION_EMBEDDINGS.name]), *more_parts], all_pages
-        )
+        parts = [*(trained.ranker.parts if trained else [REGION_EMBEDDINGS.name]), *more_parts]
+        return self._source.choose(images, parts, all_pages, meanwhile=lambda: self._resources.model)
 
     def _with_bank(self, images: Names, bank: Path | str | None) -> tuple[Chosen, list[str]]:
         if bank is None:
