@@ -7,7 +7,9 @@ import re
 import warnings
 from typing import NamedTuple
 
+import numpy as np
 import torch
+from torch import Tensor
 
 from .process import start_computing, wants_full_precision
 
@@ -20,14 +22,19 @@ class Device(NamedTuple):
 
     @property
     def name(self) -> str:
-        place = torch.cuda.get_device_name(self.place) if self.place.type == "cuda" else "the CPU"
-        return f"{place}, in {str(self.dtype).removeprefix('torch.')}"
+        return torch.cuda.get_device_name(self.place) if self.place.type == "cuda" else "the CPU"
 
     def exactly(self) -> contextlib.AbstractContextManager[object]:
         """Left to itself, cuDNN rounds float32 to TF32."""
         if self.place.type == "cuda" and self.dtype == torch.float32:
             return torch.backends.cudnn.flags(enabled=True, allow_tf32=False)
         return contextlib.nullcontext()
+
+
+def upload(values: np.ndarray | Tensor, place: torch.device) -> Tensor:
+    """From pinned memory, a copy to a GPU does not wait for the work that is queued there."""
+    tensor = torch.from_numpy(values) if isinstance(values, np.ndarray) else values
+    return tensor.pin_memory().to(place, non_blocking=True) if place.type == "cuda" and tensor.is_cpu else tensor
 
 
 def pick_device() -> Device:

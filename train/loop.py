@@ -14,6 +14,7 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
+from ..data.device import upload
 from ..data.errors import CoattError
 from ..data.files import publish, require_inside
 from ..data.labels.splits import Split
@@ -78,30 +79,40 @@ class Trainer:
         self.ranker.train()
         rng = np.random.default_rng([settings.seed, state.epoch])
         every = batches(self.store, self.split.train, settings.batch_size, rng, self.ranker.batch_by_topic)
+        # It is read only now and then, so that the next batch is prepared while a GPU works on this one.
+        total = torch.tensor(state.loss, dtype=torch.float64, device=self.ranker.device.place)
         for batch in itertools.islice(every, state.step, None):
-            # Seeded by step, so that dropout needs no saved generator.
-            with seeded(int(np.random.default_rng([settings.seed, state.epoch, state.step + 1]).integers(2**62))):
-                loss = self.ranker.loss(*self._scored(batch))
-            self.optimiser.zero_grad()
-            loss.backward()
-            self.optimiser.step()
+            total += self._step(
+                batch, int(np.random.default_rng([settings.seed, state.epoch, state.step + 1]).integers(2**62))
+            )
             state.step += 1
-            state.loss += loss.item()
-            _require_finite(state.loss)
             if self.resume and time.monotonic() - self._saved_at > SAVE_SECONDS:
+                state.loss = _finite(total)
                 self._save(self.resume)
+        state.loss = _finite(total)
+
+    def _step(self, batch: Batch, seed: int) -> Tensor:
+        """The loss. Each step has a seed of its own, so that dropout needs no saved generator."""
+        with seeded(seed):
+            scores, own, negative = self._scored(batch)
+        loss = self.ranker.loss(scores, own, negative)
+        self.optimiser.zero_grad()
+        with self.ranker.device.exactly():
+            loss.backward()
+        self.optimiser.step()
+        return _spoilt_by(scores, loss)
 
     def _scored(self, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
         scores = self.ranker(self.store, batch.rows, batch.statements)
-        _require_finite(scores.sum().item())
-        return scores, batch.own.to(scores.device), batch.negative.to(scores.device)
+        return scores, upload(batch.own, scores.device), upload(batch.negative, scores.device)
 
     @torch.no_grad()
     def _close_epoch(self, epoch: int, loss: float | None) -> None:
         self.ranker.eval()
         rows = self.split.validation[:: -(-len(self.split.validation) // _MOST_VALIDATION_ADS)]
         every = batches(self.store, rows, 256, np.random.default_rng(0), self.ranker.batch_by_topic)
-        error = float(np.mean([self.ranker.validation_error(*self._scored(batch)).item() for batch in every]))
+        errors = [_spoilt_by(scored[0], self.ranker.validation_error(*scored)) for scored in map(self._scored, every)]
+        error = _finite(torch.stack(errors).double().mean())
         self.state = State(epoch + 1, history=[*self.state.history, Epoch(epoch, error, loss)])
         if self.state.best_epoch == epoch:
             self.best = {name: value.clone() for name, value in self.ranker.state_dict().items()}
@@ -139,6 +150,12 @@ class Trainer:
         return True
 
 
-def _require_finite(value: float) -> None:
-    if not math.isfinite(value):
+def _spoilt_by(scores: Tensor, measure: Tensor) -> Tensor:
+    """NaN if any score is not finite, even one that the measure leaves out."""
+    return measure.detach() + 0 * scores.detach().sum()
+
+
+def _finite(value: Tensor) -> float:
+    if not math.isfinite(number := value.item()):
         raise CoattError("Training met NaN, so no model was saved. Extract the ads again, or lower --learning-rate.")
+    return number

@@ -1,7 +1,7 @@
 """Losses over a B x S matrix of scores: B ads and all S of their statements.
 
 `own` (B x S) marks each ad's statements. `negative` marks those that are true for it neither by
-id nor by text.
+id nor by text. No shape depends on their values, so a GPU is not waited for.
 """
 
 import torch
@@ -11,17 +11,17 @@ from torch.nn import functional as F
 
 def hinge_loss(scores: Tensor, own: Tensor, negative: Tensor, margin: float) -> Tensor:
     """Equation 6 in both directions, per true pair."""
-    ads, statements = own.nonzero(as_tuple=True)
-    bar = scores[ads, statements][:, None] - margin
-    other_statements = (scores[ads] - bar).relu() * negative[ads]
-    other_ads = (scores.T[statements] - bar).relu() * negative.T[statements]
+    ads = own.byte().argmax(0)  # each statement's
+    bar = (scores * own).sum(0)[:, None] - margin
+    other_statements = (scores.index_select(0, ads) - bar).relu() * negative.index_select(0, ads)
+    other_ads = (scores.T - bar).relu() * negative.T
     return (other_statements.sum() + other_ads.sum()) / len(ads)
 
 
 def listwise_loss(scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
     """The cross-entropy of each true statement against the ad's negatives."""
     rivals = scores.masked_fill(~negative, torch.finfo(scores.dtype).min).logsumexp(1, keepdim=True)
-    return F.softplus(rivals - scores)[own].mean()
+    return (F.softplus(rivals - scores) * own).sum() / own.sum()
 
 
 def expected_rank(scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:

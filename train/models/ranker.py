@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ...data.codes.coder import Coder
-from ...data.device import pick_device
+from ...data.device import pick_device, upload
 from ...data.errors import CoattError
 from ...data.store import parts
 from ...data.store.ads import Ads, Rows
@@ -84,7 +84,7 @@ class Ranker(nn.Module, ABC):
         return ads.annotations.marks([ads.ids[row] for row in rows], self.coder.names)
 
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device.place).float()
+        return upload(array, self.device.place).float()
 
 
 class Learner(Ranker):
