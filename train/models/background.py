@@ -1,6 +1,5 @@
 """What is known of a statement before it meets an ad: how well it fits ads at large, and how rare its words are."""
 
-
 import numpy as np
 import torch
 from torch import Tensor

@@ -1,6 +1,7 @@
 """The two products with an ad's regions, which bound a training step. B ads, R regions, C values each.
 
-Regions may be in half precision, while the vectors that go in and come out are not.
+Regions may stay in the store's float16, while the vectors that go in and come out do not. Each vector is
+scaled so that its sizes add up to 1, so small gradients are not lost and no sum outgrows a region's values.
 """
 
 from typing import Any
@@ -11,14 +12,20 @@ from torch.nn import functional as F
 
 
 def _match(regions: Tensor, query: Tensor) -> Tensor:
-    return (query[:, None].to(regions.dtype) @ regions.mT)[:, 0].to(query.dtype)
+    return (query[:, None] @ regions.mT)[:, 0]
 
 
 def _sum(regions: Tensor, weights: Tensor) -> Tensor:
     """On a CPU an embedding bag is three times as fast at this as a batched product."""
-    rows = torch.arange(weights.numel(), device=weights.device).view_as(weights)
-    summed = F.embedding_bag(rows, regions.flatten(0, 1), mode="sum", per_sample_weights=weights.to(regions.dtype))
-    return summed.to(weights.dtype)
+    if not regions.is_cpu:
+        return (weights[:, None] @ regions)[:, 0]
+    rows = torch.arange(weights.numel()).view_as(weights)
+    return F.embedding_bag(rows, regions.flatten(0, 1), mode="sum", per_sample_weights=weights)
+
+
+def _product(regions: Tensor, vectors: Tensor, summing: bool) -> Tensor:
+    scales = vectors.abs().sum(1, keepdim=True).clamp(min=1e-30)
+    return scales * (_sum if summing else _match)(regions, (vectors / scales).to(regions.dtype))
 
 
 class _Product(torch.autograd.Function):
@@ -28,14 +35,14 @@ class _Product(torch.autograd.Function):
     def forward(context: Any, regions: Tensor, vectors: Tensor, summing: bool) -> Tensor:
         context.save_for_backward(regions, vectors)
         context.summing = summing
-        return (_sum if summing else _match)(regions, vectors)
+        return _product(regions, vectors, summing)
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, None]:
         regions, vectors = context.saved_tensors
         by_region, by_value = (vectors, gradient) if context.summing else (gradient, vectors)
         of_regions = by_region[:, :, None] * by_value[:, None] if context.needs_input_grad[0] else None
-        return of_regions, (_match if context.summing else _sum)(regions, gradient), None
+        return of_regions, _product(regions, gradient, not context.summing), None
 
 
 def match_regions(regions: Tensor, query: Tensor) -> Tensor:

@@ -9,13 +9,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ...data.codes.coder import Coder
+from ...data.device import upload
 from ...data.errors import CoattError
 from ...data.labels.statements import words
+from ...data.process import wants_full_precision
 from ...data.store.ads import Ads, Rows
 from ...data.store.reader import Store
 from ..description import PaperFacts
 from ..settings import PaperSettings
 from .coattention import Projection
+from .dropout import QuickDropout
 from .losses import expected_rank, hinge_loss
 from .pooling import pooling_for
 from .ranker import AdView, Learner
@@ -26,7 +29,6 @@ _MAX_VOCABULARY = 50_000
 _STATISTICS_ADS = 256
 _LSTM_CHUNK = 64
 _LONGEST = 12  # statements, which get a chunk of their own since they are far longer than the rest
-_ADS_IN_CACHE = 8
 
 
 class SentenceLSTM(nn.Module):
@@ -35,7 +37,7 @@ class SentenceLSTM(nn.Module):
         self.token = {word: at for at, word in enumerate(vocabulary, _UNKNOWN + 1)}
         self.words = nn.Embedding(len(vocabulary) + 1, word_size)
         nn.init.normal_(self.words.weight, std=0.1)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = QuickDropout(dropout)
         self.lstm = nn.LSTM(word_size, size, batch_first=True)
         with torch.no_grad():  # start by remembering: the second quarter is the forget gate
             self.lstm.get_parameter("bias_hh_l0")[size : 2 * size] += 1
@@ -49,19 +51,24 @@ class SentenceLSTM(nn.Module):
         padded = np.zeros((len(tokens), lengths.max()), np.int64)
         padded[np.arange(lengths.max()) < lengths[:, None]] = np.concatenate(tokens)
         order, place = np.argsort(lengths, kind="stable"), self.words.weight.device
-        chunks = np.array_split(order, -(-len(order) // _LSTM_CHUNK))
-        chunks[-1:] = np.split(chunks[-1], [-_LONGEST] if len(chunks[-1]) > 2 * _LONGEST else [])
+        chunks = _chunks(order) if place.type == "cpu" else [order]  # a GPU has more time for padding than for calls
         blocks = [padded[chunk, : lengths[chunk[-1]]] for chunk in chunks]
         # One look-up for all, since each costs a gradient as large as the whole table.
-        vectors = self.words(torch.from_numpy(np.concatenate(blocks, axis=None)).to(place))
+        vectors = self.dropout(self.words(upload(np.concatenate(blocks, axis=None), place)))
+        # Under autocast, cuDNN would run the LSTM in float16 whatever is asked for, with no scaling of the loss.
+        is_half = place.type == "cpu" and dtype == torch.bfloat16
         states = []
         for chunk, block in zip(chunks, vectors.split([block.size for block in blocks]), strict=True):
-            embedded = self.dropout(block.view(len(chunk), -1, vectors.shape[1]))
-            with torch.autocast(place.type, dtype, enabled=dtype == torch.bfloat16):
-                outputs = self.lstm(embedded)[0]
-            last = torch.from_numpy(lengths[chunk] - 1).to(place)[:, None, None]
-            states.append(outputs.take_along_dim(last, 1)[:, 0].to(embedded.dtype))
-        return torch.cat(states)[np.argsort(order)]
+            with torch.autocast(place.type, torch.bfloat16, enabled=is_half):
+                outputs = self.lstm(block.view(len(chunk), -1, vectors.shape[1]))[0]
+            last = upload(lengths[chunk] - 1, place)[:, None, None]
+            states.append(outputs.take_along_dim(last, 1)[:, 0].to(vectors.dtype))
+        return torch.cat(states).index_select(0, upload(np.argsort(order), place))
+
+
+def _chunks(shortest_first: np.ndarray) -> list[np.ndarray]:
+    *chunks, last = np.array_split(shortest_first, -(-len(shortest_first) // _LSTM_CHUNK))
+    return chunks + np.split(last, [-_LONGEST] if len(last) > 2 * _LONGEST else [])
 
 
 class Vse(Learner):
@@ -73,7 +80,7 @@ class Vse(Learner):
         super().__init__(settings, coder)
         self.facts = facts
         self.pool = pooling_for(settings, Projection(facts.feature_size, facts.symbol_size))
-        self.to_joint = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(facts.symbol_size, settings.joint_size))
+        self.to_joint = nn.Sequential(QuickDropout(settings.dropout), nn.Linear(facts.symbol_size, settings.joint_size))
         self.read = SentenceLSTM(facts.vocabulary, facts.word_size, settings.joint_size, settings.dropout)
         self.register_buffer("symbol_vectors", torch.zeros(len(coder.names), facts.symbol_size))
 
@@ -105,7 +112,8 @@ class Vse(Learner):
         vectors = F.normalize(self.to_joint(fused))
 
         def cues(statements: Sequence[str]) -> dict[str, Tensor]:
-            return {"joint embedding": vectors @ F.normalize(self.read(statements, self.device.dtype)).T}
+            with self.device.exactly():
+                return {"joint embedding": vectors @ F.normalize(self.read(statements, self.device.dtype)).T}
 
         return AdView(hops, cues)
 
@@ -113,15 +121,8 @@ class Vse(Learner):
         """Ads x regions x values."""
         if isinstance(ads, Store):
             _require_array(self.settings, ads)
-        array = self.settings.kind.array
-        # Half precision halves the memory traffic that bounds pooling; float16 would lose small gradients.
-        dtype = torch.bfloat16 if self.device.dtype == torch.bfloat16 else torch.float32
-        regions = torch.empty(len(rows), *ads.read(array, rows[:1]).shape[1:], dtype=dtype, device=self.device.place)
-        for start in range(0, len(rows), _ADS_IN_CACHE):
-            some = slice(start, start + _ADS_IN_CACHE)
-            # By way of float32, since torch is slow from one half type to the other.
-            regions[some] = self.tensor(ads.read(array, rows[some]))
-        return regions.view(len(rows), -1, regions.shape[-1])
+        regions = upload(ads.read(self.settings.kind.array, rows), self.device.place)
+        return (regions.float() if wants_full_precision() else regions).view(len(rows), -1, regions.shape[-1])
 
     def loss(self, scores: Tensor, own: Tensor, negative: Tensor) -> Tensor:
         return hinge_loss(scores, own, negative, self.settings.margin)

@@ -6,8 +6,9 @@ import pytest
 import torch
 
 from coatt.train.models.coattention import CoAttention, Projection
+from coatt.train.models.dropout import QuickDropout
 from coatt.train.models.losses import hinge_loss, listwise_loss
-from coatt.train.models.region_products import sum_regions
+from coatt.train.models.region_products import match_regions, sum_regions
 from coatt.train.models.vse import SentenceLSTM
 
 
@@ -90,3 +91,22 @@ def test_the_lstm_reads_each_statement_as_if_alone():
     texts = ["Buy it, NOW", "it", "", "buy something"] * 40
     alone = [reader.lstm(reader.words(torch.tensor(tokens)))[0][-1] for tokens in ([1, 2, 3], [2], [0], [1, 0])]
     torch.testing.assert_close(reader(texts, torch.float32), torch.stack(alone * 40))
+
+
+def test_regions_in_half_precision_keep_small_gradients_and_large_sums():
+    regions = (6e4 * torch.rand(2, 70, 2048, generator=torch.manual_seed(0))).half()
+    found = []
+    for given in (regions, regions.double()):
+        query = torch.linspace(-1, 2, 2048, dtype=torch.float64).repeat(2, 1).requires_grad_()
+        matched = match_regions(given, query)
+        found.append((matched, *torch.autograd.grad(1e-12 * sum_regions(matched, given).sum(), query)))
+    torch.testing.assert_close(*found, rtol=0.005, atol=0)
+
+
+def test_dropout_drops_its_share_as_the_seed_decides():
+    dropout, masks = QuickDropout(0.3), []
+    for seed in (0, 0, 1):
+        torch.manual_seed(seed)
+        masks.append(dropout(torch.ones(333, 301)))
+    assert masks[0].equal(masks[1]) and not masks[0].equal(masks[2]) and dropout.eval()(torch.ones(9)).sum() == 9
+    assert [(masks[0] == 0).float().mean(), masks[0].mean()] == pytest.approx([0.3, 1], abs=0.01)
