@@ -1,13 +1,12 @@
 """Take arguments in whatever form a notebook passes them, or refuse them by name."""
 
-import functools
 import operator
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import ParamSpec, SupportsIndex, TypeVar
 
-from ..data.errors import CoattError
+from ..data.errors import CoattError, users_errors
 from ..data.sheets import Frame
 from ..data.tables import Source
 
@@ -17,16 +16,8 @@ Kind = TypeVar("Kind")
 
 
 def public(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """For each call of the API: a file that is missing or closed to the user is a `CoattError` too."""
-
-    @functools.wraps(function)
-    def call(*arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
-        try:
-            return function(*arguments, **options)
-        except OSError as error:
-            raise CoattError.from_system(error) from error
-
-    return call
+    """For each call of the API: whatever the user can mend is a `CoattError`."""
+    return users_errors()(function)
 
 
 def _wrong(name: str, wanted: str, value: object) -> CoattError:

@@ -18,7 +18,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...data.device import Device
+from ...data.device import Device, upload
 from ...data.errors import CoattError
 from .maths import Graph, Network
 from .torch_maths import TorchMaths
@@ -49,7 +49,7 @@ class GpuRuntime:
     """Tests give it the CPU as its device."""
 
     def __init__(self, device: Device, cores: int) -> None:
-        self.device, self.name = device, device.name
+        self.device, self.name = device, f"{device.name}, in {str(device.dtype).removeprefix('torch.')}"
         self.workers, self.slowness = min(_WORKERS_PER_CORE * cores, _MOST_WORKERS), _CPU_SHARE / min(cores, 4)
         self._streams: Any = torch.get_device_module(device.place)
         self._uploads, self._launcher = self._streams.Stream(), ThreadPoolExecutor(1)
@@ -65,10 +65,8 @@ class GpuRuntime:
         return onnx_note(path, key)
 
     def enqueue(self, network: "_GpuNetwork", inputs: tuple[np.ndarray, ...]) -> _Call:
-        tensors = [torch.from_numpy(np.require(array, requirements=["C", "W"])) for array in inputs]
-        if self.device.place.type == "cuda":
-            with self._streams.stream(self._uploads):
-                tensors = [tensor.pin_memory().to(self.device.place, non_blocking=True) for tensor in tensors]
+        with self._streams.stream(self._uploads):
+            tensors = [upload(np.require(array, requirements=["C", "W"]), self.device.place) for array in inputs]
         call = _Call(network, tensors, Future())
         with self._lock:
             self._waiting.append(call)
@@ -98,10 +96,7 @@ class GpuRuntime:
                 calls = calls[len(batch) :]
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
-                    raise CoattError(
-                        "The GPU has no memory for even one ad. Free it, or set CUDA_VISIBLE_DEVICES=''. "
-                        "Finished work is kept."
-                    ) from None
+                    raise CoattError.of_busy_gpu() from None
                 network.most_calls = len(batch) // 2
                 log.warning("The GPU is out of memory. Going on with batches of %d.", network.most_calls)
 

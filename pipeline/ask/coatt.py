@@ -11,7 +11,7 @@ from PIL import Image
 
 from ...data.codes.codebooks import NAMED
 from ...data.codes.symbols import Symbol
-from ...data.errors import CoattError
+from ...data.errors import CoattError, users_errors
 from ...data.process import one_thread_at_a_time
 from ...data.store.parts import CELL_EMBEDDINGS, REGION_EMBEDDINGS
 from ...data.store.reader import Store
@@ -339,7 +339,7 @@ class Coatt:
 def _in_turns(frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     """Each is made while no other thread asks a question."""
     while True:
-        with one_thread_at_a_time():
+        with one_thread_at_a_time(), users_errors():
             frame = next(frames, None)
         if frame is None:
             return

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import click
 
-from ...data.errors import CoattError
+from ...data.errors import CoattError, users_errors
 from ...data.process import keep_freed_memory
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -47,7 +47,8 @@ class Command(click.Command):
         _take_over_process()
         kwargs["standalone_mode"] = False
         try:
-            super().main(*args, **kwargs)
+            with users_errors():
+                super().main(*args, **kwargs)
         except click.exceptions.NoArgsIsHelpError as error:
             click.echo(error.format_message())
         except click.ClickException as error:
@@ -56,8 +57,6 @@ class Command(click.Command):
             _fail("Stopped. The same command goes on from here.", 130)
         except CoattError as error:
             _fail(error)
-        except OSError as error:
-            _fail(CoattError.from_system(error))
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """click would keep the last of a repeated option, and drop the others in silence."""
