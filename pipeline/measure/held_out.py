@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...data.device import pick_device
 from ...data.labels.splits import FOLDS
 from ...data.text.spaces import Embedder
 from ...train.fitting import fit
@@ -37,5 +38,5 @@ def held_out(
     which = list(which)
     require_enough_ads(folds, settings, which)  # if a later fold has too few, say so before any is trained
     for fold in which:
-        log.info("%s, fold %d of %d", settings.title, fold + 1, FOLDS)
+        log.info("%s, fold %d of %d, on %s", settings.title, fold + 1, FOLDS, pick_device().name)
         yield HeldOut(fit(folds, fold, settings, embedder, resume), folds.split(fold).test)

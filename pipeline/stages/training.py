@@ -7,6 +7,7 @@ from typing import TypedDict
 
 import msgspec
 
+from ...data.device import pick_device
 from ...data.files import sole_writer
 from ...extract.encoders.sentence_embedder import SentenceEmbedder
 from ...train.checkpoint import require_model_folder, save_model
@@ -53,6 +54,7 @@ def train(
     embedder, if_labelled = SentenceEmbedder(store.networks), as_flag(if_labelled, "if_labelled")
     require_model_folder(out)
     with sole_writer(out, "training"):
+        log.info("Training on %s.", pick_device().name)
         try:
             model = fit(Folds(store), None, complete, embedder, out / RESUME_FILE)
         except TooFewAds as error:

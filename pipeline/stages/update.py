@@ -130,6 +130,7 @@ class Update:
         """An interim index needs the text side. Made first, its network is not in memory together with the others."""
         self._text_side()
         gc.collect()
+        log.info("Extracting on %s.", self._extractor().runtime.name)
         return self._extractor()
 
     def _run(self, jobs: Sequence[Job], ray: str | None) -> Iterator[Progress]:
