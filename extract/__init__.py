@@ -6,3 +6,7 @@ import os
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+
+# OpenVINO has a switch of its own for holding a CPU back, and crashes if it disagrees with oneDNN's.
+if limit := os.environ.get("ONEDNN_MAX_CPU_ISA"):
+    os.environ.setdefault("OV_CPU_MAX_ISA", limit)
