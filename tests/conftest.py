@@ -8,13 +8,12 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
 
+from benchmarks import seeded_networks
 from coatt.data.sample_folder import draw_sample
 from coatt.extract.jobs import shard_job
 from coatt.pipeline.commands import coatt
 from coatt.pipeline.commands.stages import extract_features, train_coatt
 from coatt.pipeline.measure import held_out
-
-from . import tiny_networks
 
 ROOT = Path(__file__).parent.parent
 COMMANDS = {"coatt": coatt, "extract-features": extract_features, "train-coatt": train_coatt}
@@ -75,7 +74,7 @@ def networks(tmp_path_factory):
     folder = tmp_path_factory.mktemp("networks")
     folders = {"detector": folder / "detr", "encoder": folder / "siglip", "text_encoder": folder / "bert"}
     for make, path in zip(
-        (tiny_networks.detr, tiny_networks.siglip, tiny_networks.bert), folders.values(), strict=True
+        (seeded_networks.detr, seeded_networks.siglip, seeded_networks.bert), folders.values(), strict=True
     ):
         make(path)
     return {part: str(path) for part, path in folders.items()}

@@ -17,6 +17,7 @@ import transformers
 from msgspec.structs import replace
 from PIL import Image
 
+from benchmarks import seeded_networks
 from coatt.data.codes.symbols import DEFAULT_SYMBOLS
 from coatt.extract.jobs.workers import AHEAD, Workers
 from coatt.extract.networks.weights import Weights
@@ -25,13 +26,12 @@ from coatt.extract.regions.detr import Detr
 from coatt.extract.runtimes.on_cpu import CpuRuntime
 from coatt.pipeline import NetworkChoice, Store
 
-from .. import tiny_networks
 from ..conftest import refusal, run
 
 
 @pytest.fixture(scope="module")
 def resnet_101(tmp_path_factory):
-    tiny_networks.detr(folder := tmp_path_factory.mktemp("resnet101"), backbone="resnet101")
+    seeded_networks.detr(folder := tmp_path_factory.mktemp("resnet101"), backbone="resnet101")
     return folder
 
 
@@ -53,7 +53,7 @@ RESNET_OF_BASIC_BLOCKS = transformers.ResNetConfig(
 )
 @torch.inference_mode()
 def test_detr_equals_the_stock_one(settings, networks, sample):
-    tiny_networks.detr(Path("detr"), **settings)
+    seeded_networks.detr(Path("detr"), **settings)
     picture = Image.open(sample / "synthetic-000.jpg").resize((160, 224))
     record = replace(NetworkChoice(**networks | {"detector": "detr"}).resolve().detector, pixels=160 * 224)
     ours, seen = Detr(record, CpuRuntime(1, 1, full_precision=True)), []

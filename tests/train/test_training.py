@@ -8,6 +8,7 @@ import pytest
 import torch
 from PIL import Image
 
+from benchmarks import seeded_networks
 from benchmarks.planted import compare
 from benchmarks.synthetic import planted_task
 from coatt.data.store import parts
@@ -21,7 +22,6 @@ from coatt.train.models.printed_words import match_printed
 from coatt.train.models.variants import VARIANTS
 from coatt.train.settings import CUES
 
-from .. import tiny_networks
 from ..conftest import answer, refusal, run
 from ..stores import flip_bit
 
@@ -116,7 +116,7 @@ def test_too_few_statements_says_what_to_give_and_what_works(ads, extract):
 
 
 def test_features_of_other_networks_are_refused(ads, extract, model):
-    tiny_networks.siglip(Path("other"), seed=1)
+    seeded_networks.siglip(Path("other"), seed=1)
     run(*extract(ads, "feats.h5", "--encoder", "other"))
     assert "trained with the encoder" in refusal("coatt", "symbols", "--feats", "feats.h5", "--model", model)
 

@@ -10,12 +10,11 @@ import numpy as np
 import pytest
 import torch
 
-from benchmarks import synthetic
+from benchmarks import seeded_networks, synthetic
 from coatt.data.files import sole_writer
 from coatt.data.store import shard_reader
 from coatt.pipeline import AdDataset, CoattError, Store
 
-from ... import tiny_networks
 from ...conftest import answer, refusal, rerun, run
 from ...stores import contents, flip_bit, reseal
 
@@ -75,7 +74,7 @@ def test_the_text_side_is_refreshed_without_the_images(ads, extract):
 def test_nothing_is_overwritten_unasked(ads, extract, sample):
     run(*extract(ads))
     index = Path("feats.h5").read_bytes()
-    tiny_networks.detr(Path("other"), seed=1)
+    seeded_networks.detr(Path("other"), seed=1)
     assert "the detector" in refusal(*extract(ads, "feats.h5", "--detector", "other"))
     assert f"not {sample}" in refusal(*extract(sample))
     assert Path("feats.h5").read_bytes() == index

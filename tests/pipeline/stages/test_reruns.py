@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from benchmarks import seeded_networks
 from coatt.data.pictures import rasters
 from coatt.data.store import parts
 from coatt.extract import presets
@@ -18,7 +19,6 @@ from coatt.extract.regions import boxes
 from coatt.pipeline import CoattError, Store
 from coatt.pipeline.stages import extraction, text_side, update
 
-from ... import tiny_networks
 from ...conftest import answer, invoke, refusal, rerun, run
 from ...stores import assert_same_store, contents, flip_bit, stored_images
 
@@ -150,7 +150,7 @@ def test_a_new_recipe_computes_its_part_and_those_made_from_it(
 def test_a_new_part_or_network_costs_only_what_it_changes(ads, extract, monkeypatch):
     run(*extract(ads))
     assert rerun("--grid")["computed"] == {"grid": 3}
-    tiny_networks.siglip(Path("other"), seed=1)
+    seeded_networks.siglip(Path("other"), seed=1)
     assert rerun("--encoder", "other", "--switch")["computed"] == {
         "embedding": 3,
         "region embeddings": 3,
@@ -158,7 +158,7 @@ def test_a_new_part_or_network_costs_only_what_it_changes(ads, extract, monkeypa
     }
     run(*extract(ads, "fresh.h5", "--encoder", "other", "--grid"))
     assert_same_store("feats.h5", "fresh.h5")
-    tiny_networks.bert(Path("words"), seed=1)
+    seeded_networks.bert(Path("words"), seed=1)
     assert rerun("--text-encoder", "words", "--switch")["computed"] == {"printed embedding": 3}
     monkeypatch.setattr(presets, "DETR_PIXELS", 200 * 200)
     assert rerun()["computed"].keys() == {"regions", "grid", "region embeddings"}
@@ -213,7 +213,7 @@ def test_a_lost_part_is_made_again_with_those_made_from_it(ads, extract):
     """Boxes that are made again on another machine may differ, and must not meet the old boxes' embeddings."""
     run(*extract(ads))
     first = set(Path("feats.shards").glob("*.h5"))
-    tiny_networks.siglip(Path("other"), seed=1)
+    seeded_networks.siglip(Path("other"), seed=1)
     rerun("--encoder", "other", "--switch")
     first.pop().unlink()
     assert rerun()["computed"].keys() == parts.current_recipes().keys() - {"embedding", "cell embeddings"}
