@@ -13,7 +13,7 @@ from coatt.data.labels.history import LabelHistory
 from coatt.data.pictures.thumbnails import SIDE
 from coatt.data.store.index import Listing, TextSide, write_index
 from coatt.data.store.inventory import Inventory
-from coatt.data.store.networks import Detector, Network, Networks, Ocr, TextEncoder
+from coatt.data.store.networks import Detector, Encoder, Networks, Ocr, TextEncoder
 from coatt.data.store.parts import BOXED_LINES, BOXES, CELLS_A_SIDE, Record, current_recipes
 from coatt.data.store.records import Origin, TextSettings
 from coatt.data.store.shards import shard_folder, write_shard
@@ -24,7 +24,7 @@ SHARD_ROWS = 256
 _NOTHING = {"name": "synthetic", "checksum": ""}
 NO_NETWORKS = Networks(
     detector=Detector(**_NOTHING, kind="detr"),
-    encoder=Network(**_NOTHING),
+    encoder=Encoder(**_NOTHING),
     text_encoder=TextEncoder(**_NOTHING),
     ocr=Ocr("none", 0),
 )

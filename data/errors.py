@@ -21,7 +21,8 @@ class CoattError(Exception):
     @classmethod
     def of_busy_gpu(cls) -> "CoattError":
         return cls(
-            "The GPU is busy or has too little free memory. Free it, or set CUDA_VISIBLE_DEVICES=''. Finished work is kept."
+            "The GPU is busy or has too little free memory. Free it, or set CUDA_VISIBLE_DEVICES=''. "
+            "Finished work is kept."
         )
 
 

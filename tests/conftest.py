@@ -71,13 +71,7 @@ def own_messages():
 
 @pytest.fixture(scope="session")
 def networks(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("networks")
-    folders = {"detector": folder / "detr", "encoder": folder / "siglip", "text_encoder": folder / "bert"}
-    for make, path in zip(
-        (seeded_networks.detr, seeded_networks.siglip, seeded_networks.bert), folders.values(), strict=True
-    ):
-        make(path)
-    return {part: str(path) for part, path in folders.items()}
+    return seeded_networks.write_all(tmp_path_factory.mktemp("networks"))
 
 
 @pytest.fixture(scope="session")

@@ -48,7 +48,8 @@ class _Call(NamedTuple):
 class GpuRuntime:
     """Tests give it the CPU as its device."""
 
-    def __init__(self, device: Device, cores: int) -> None:
+    def __init__(self, device: Device, cores: int, most_calls: int = _MOST_CALLS) -> None:
+        self.most_calls = most_calls  # in a batch
         self.device, self.name = device, f"{device.name}, in {str(device.dtype).removeprefix('torch.')}"
         self.workers, self.slowness = min(_WORKERS_PER_CORE * cores, _MOST_WORKERS), _CPU_SHARE / min(cores, 4)
         self._streams: Any = torch.get_device_module(device.place)
@@ -117,7 +118,7 @@ class GpuRuntime:
 
 class _GpuNetwork(Network):
     def __init__(self, runtime: GpuRuntime, graph: Graph) -> None:
-        self._runtime, self.most_calls = runtime, _MOST_CALLS
+        self._runtime, self.most_calls = runtime, runtime.most_calls
         self.forward = functools.partial(forward, graph, TorchMaths(runtime.device), runtime.device)
 
     def start(self, *inputs: np.ndarray) -> Callable[[], list[np.ndarray]]:
