@@ -19,6 +19,7 @@ from PIL import Image
 
 from benchmarks import seeded_networks
 from coatt.data.codes.symbols import DEFAULT_SYMBOLS
+from coatt.extract import presets
 from coatt.extract.jobs.workers import AHEAD, Workers
 from coatt.extract.networks.weights import Weights
 from coatt.extract.pixels import bucket_size
@@ -103,9 +104,9 @@ def test_with_no_flags_it_is_resnet_101_and_glove(ads, networks, resnet_101, mon
     folders = {
         "facebook/detr-resnet-101": resnet_101,
         "stanfordnlp/glove": Path.cwd(),
-        "google/siglip2-base-patch16-384": networks["encoder"],
         "sentence-transformers/all-MiniLM-L6-v2": networks["text_encoder"],
     }
+    monkeypatch.setattr(presets, "ENCODER", networks["encoder"])  # under the real name it would get shipped arrays
     monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda name, file, **_: f"{folders[name]}/{file}")
     run("extract-features", "--images", ads, "--out", "feats.h5")
     assert Store("feats.h5").shape("features") == (70, 2048) and Store("feats.h5").whole("symbol_vectors").shape == (
