@@ -1,67 +1,57 @@
-"""Each stage's time on one core, and its share of that core's peak for matrix products.
+"""Each producer's time on one core, and that core's peak.
 
-python -m benchmarks.stages --ads DIR
+python -m benchmarks.stages --ads DIR [--preset light]
 """
 
-from collections.abc import Callable
+import time
+from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import click
+import numpy as np
 import torch
-from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch.utils.flop_counter import FlopCounterMode
+from threadpoolctl import threadpool_limits
 
-from coatt.data.device import Device, pick_device
-from coatt.data.pictures.decoding import open_ad, open_image
+from coatt.data.pictures.decoding import open_ad
 from coatt.data.process import keep_freed_memory
-from coatt.extract.encoders.ocr import TextReader
-from coatt.extract.encoders.siglip import ImageTower, TextTower
+from coatt.data.store.parts import Record, current_recipes
+from coatt.extract.extractor import Extractor
 from coatt.extract.presets import NetworkChoice
-from coatt.extract.regions.boxes import WINDOWS
-from coatt.extract.regions.detr import Detr
+from coatt.extract.producers import producers_of
+from coatt.extract.runtimes.choice import pick_runtime
 
-from .speed import pictures, seconds_each
+from .timing import pictures, seconds_each
+
+_WARM_UP, _TIMED, _SQUARE = 60, 120, 2048
+
+
+def peak() -> float:
+    """Operations a second, in products of bytes."""
+    torch.set_num_threads(1)
+    square = torch.ones(_SQUARE, _SQUARE, dtype=torch.int8)
+    return 2 * _SQUARE**3 / seconds_each(lambda _: torch._int_mm(square, square), range(4), 1)
 
 
 @click.command()
 @click.option("--ads", type=click.Path(exists=True, path_type=Path), required=True)
-@torch.no_grad()
-def main(ads: Path) -> None:
-    torch.set_num_threads(1)
+@click.option("--preset", default="small")
+@threadpool_limits.wrap(limits=1)
+def main(ads: Path, preset: str) -> None:
     keep_freed_memory()
-    networks, device, paths = NetworkChoice("small").resolve(), pick_device(), pictures(ads)[:32]
-    images, square = list(map(open_image, paths)), torch.randn(2048, 2048).to(device.dtype)
-
-    def each(work: Callable[[Any], object], items: list[Any]) -> float:
-        return seconds_each(lambda part: list(map(work, part)), items, 8)
-
-    peak = 2 * 2048**3 / each(square.matmul, [square] * 32)
-    click.echo(
-        f"Peak: {peak / 1e9:.0f} GFLOP/s in {device.dtype}\n\n"
-        "| Stage | Seconds | GFLOP | Share of the peak |\n|---|---|---|---|"
-    )
-    stages: dict[str, tuple[Any, str, Callable[[Any, Any], object]]] = {
-        "DETR ResNet-50, an ad": (Detr, "detector", lambda run, image: run([image])),
-        "SigLIP 2 with its regions and cells, an ad": (
-            ImageTower,
-            "encoder",
-            lambda run, image: run([image], WINDOWS[None]),
-        ),
-        "SigLIP 2, 16 statements": (TextTower, "encoder", lambda run, _: run(["i should buy this"] * 16)),
-    }
-    for title, (kind, part, call) in stages.items():
-        with (
-            FlopCounterMode(display=False) as counter,
-            sdpa_kernel(SDPBackend.MATH),
-        ):  # it cannot see into fused kernels
-            call(kind(getattr(networks, part), Device(device.place, torch.float32)), images[0])
-        run, work = kind(getattr(networks, part), device), counter.get_total_flops()
-        seconds = each(lambda image, run=run, call=call: call(run, image), images)  # type: ignore[misc]
-        click.echo(f"| {title} | {seconds:.3f} | {work / 1e9:.0f} | {work / seconds / peak:.0%} |")
-    seconds = each(TextReader(networks.ocr, 1, 1, False), list(map(open_ad, paths)))
-    click.echo(f"| Printed text, an ad | {seconds:.3f} | not counted | |")
-    click.echo(f"| Decoding, an ad | {each(open_image, paths):.3f} | | |")
+    extractor, parts = Extractor(NetworkChoice(preset).resolve(), pick_runtime(cores=1)), list(current_recipes())
+    extractor.load(parts)
+    seconds = defaultdict(list)
+    for path in pictures(ads)[: _WARM_UP + _TIMED]:
+        began = time.perf_counter()
+        ad, known = open_ad(path), Record()
+        seconds["decoding"].append(time.perf_counter() - began)
+        for producer in producers_of(parts):
+            began = time.perf_counter()
+            known |= extractor.loaded[producer](ad, known)
+            seconds[producer.parts[0]].append(time.perf_counter() - began)
+    click.echo(f"{extractor.runtime.name}; peak {peak() / 1e9:.0f} GOP/s\n\n| Stage | Milliseconds |\n|---|---|")
+    for stage, times in seconds.items():
+        click.echo(f"| {stage} | {1000 * np.mean(times[_WARM_UP:]):.1f} |")
 
 
 if __name__ == "__main__":
