@@ -1,12 +1,14 @@
-"""What is known of English words, from the lexicon of Brill's tagger that TextBlob carries.
+"""What is known of English words, from the lexicons that TextBlob carries: Brill's of tags, and one of sentiment.
 
-Tags are the Penn Treebank's. The lexicon gives each word its commonest one.
+Tags are the Penn Treebank's. The first lexicon gives each word its commonest one.
 """
 
 import functools
 import re
+from collections import defaultdict
 from importlib.metadata import distribution
 from pathlib import Path
+from xml.etree import ElementTree
 
 _SHORT_WORDS = frozenset("a i am an as at be by do go he if in is it me my no of oh ok on or so to tv up us we".split())
 # Words that it lacks, being from the 1990s, or that ads use otherwise than newspapers do.
@@ -22,11 +24,15 @@ _NUMBER = re.compile(r"[$€£]?\d+([.,]\d+)*(%|¢|x|st|nd|rd|th)?")
 _LEAST_GLUED = 6
 
 
+def _textblob_file(name: str) -> Path:
+    """Importing TextBlob would bring in NLTK, and take over a second."""
+    return Path(str(distribution("textblob").locate_file(f"textblob/en/{name}")))
+
+
 @functools.cache
 def _lexicon() -> dict[str, str]:
-    """From TextBlob's file, since importing TextBlob brings in NLTK and takes over a second."""
-    path = Path(str(distribution("textblob").locate_file("textblob/en/en-lexicon.txt")))
-    entries = (line.split() for line in path.read_text("utf-8").splitlines() if line and not line.startswith(";;;"))
+    lines = _textblob_file("en-lexicon.txt").read_text("utf-8").splitlines()
+    entries = (line.split() for line in lines if line and not line.startswith(";;;"))
     return {word: tags for word, tags, *_ in entries} | _OWN_TAGS
 
 
@@ -63,10 +69,19 @@ def can_be_verb(word: str) -> bool:
 
 
 def is_disparaging(text: str) -> bool:
-    """Whether it denies something, or has words of blame such as "bitter"."""
-    from textblob.en import polarity
+    """Whether it denies something, or has more words of blame, such as "bitter", than of praise."""
+    said = re.findall(r"(\bno (?:an? )?)?([\w-]+)", text.lower())
+    praise = sum(_praise().get(word, 0) * (-0.5 if denial else 1) for denial, word in said)
+    return bool(re.search(r"\b(not|never)\b|n't", text)) or praise < 0
 
-    return bool(re.search(r"\b(not|never)\b|n't", text)) or polarity(text) < 0
+
+@functools.cache
+def _praise() -> dict[str, float]:
+    """From -1 to 1: the mean over each word's senses."""
+    senses = defaultdict(list)
+    for word in ElementTree.parse(_textblob_file("en-sentiment.xml")).iter("word"):
+        senses[word.attrib["form"]].append(float(word.attrib["polarity"]))
+    return {word: sum(values) / len(values) for word, values in senses.items()}
 
 
 def plain_form(verb: str) -> str:

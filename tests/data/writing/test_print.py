@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from textblob.en import lexicon
+from textblob.en import lexicon, polarity
 
 from coatt.data.writing import brands, english
 from coatt.data.writing.claims import claim_in, is_quotable
@@ -120,3 +120,17 @@ def test_any_print_is_read_without_an_error_and_no_name_is_invented(texts):
 
 def test_the_lexicon_is_read_as_textblob_reads_it():
     assert english._lexicon() == {word: lexicon[word] for word in lexicon} | english._OWN_TAGS
+
+
+@pytest.mark.parametrize(
+    ("text", "blames"),
+    [
+        ("it is bitter", True),
+        ("it is no good", True),
+        ("it has no bad taste", False),
+        ("it is a great car", False),
+        ("it is a car", False),
+    ],
+)
+def test_words_of_blame_are_told_from_praise(text, blames):
+    assert english.is_disparaging(text) == blames == (polarity(text) < 0)
