@@ -28,7 +28,7 @@ class ImageTower:
             network = ImageNetwork(weights, channel_statistics(settings), 1 + BOXES, record.side)
             self._side, self._patches_a_side = network.side, network.patches_a_side
             inputs = [Input((self._side, self._side, 3), np.uint8), Input((1, 1 + BOXES, self._patches_a_side**2))]
-            self._run = runtime.load(Graph(network, inputs, f"siglip-{record.checksum}"))
+            self._run = runtime.load(Graph(network, inputs, f"siglip-{record.checksum}", release=weights.release))
         self._resample = Image.Resampling(settings["resample"])
 
     def __call__(self, image: Image.Image, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -45,7 +45,9 @@ class TextTower:
         folder = hub.locate("encoder", record, "tokenizer.json")
         with Weights(folder, "siglip") as weights:
             self._network = TextNetwork(weights)
-            self._run = runtime.load(Graph(self._network, [Input(self._network.positions.shape)], is_batched=True))
+            self._run = runtime.load(
+                Graph(self._network, [Input(self._network.positions.shape)], is_batched=True, release=weights.release)
+            )
         self._tokens = SiglipTokens(record, folder / "tokenizer.json", len(self._network.positions))
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:

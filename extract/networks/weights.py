@@ -44,10 +44,14 @@ class Weights:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         """What goes wrong while a network is put together is the fault of its files."""
-        if hasattr(mmap, "MADV_DONTNEED"):  # most of what was read now has a smaller copy
-            self._map.madvise(mmap.MADV_DONTNEED)
+        self.release()
         if isinstance(error, RuntimeError | ValueError | TypeError | LookupError):
             raise CoattError(f"The weights in {self.folder} do not fit its config. Get them again.") from error
+
+    def release(self) -> None:
+        """Stop counting what was read as this process's memory. Whatever is needed again is read again."""
+        if hasattr(mmap, "MADV_DONTNEED"):
+            self._map.madvise(mmap.MADV_DONTNEED)
 
     def __contains__(self, name: str) -> bool:
         return name in self._entries

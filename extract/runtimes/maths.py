@@ -83,6 +83,7 @@ class Graph(NamedTuple):
     inputs: Sequence[Input]
     name: str = ""  # under which its ranges for eight bits would ship; it changes with the weights
     is_batched: bool = False  # whether one call brings more than one item
+    release: Callable[[], None] = lambda: None  # for when the runtime has its own copy of the weights
 
 
 class Network(ABC):

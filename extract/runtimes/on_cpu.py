@@ -40,7 +40,9 @@ class CpuRuntime:
         ranges = shipped_ranges(graph.name) if self._in_eight_bits else {}
         model = model_of(graph, ranges)
         quantise(model, ranges)
-        return _CpuNetwork(self._compilers.submit(core().compile_model, model, "CPU", self._settings))
+        compiled = self._compilers.submit(core().compile_model, model, "CPU", self._settings)
+        compiled.add_done_callback(lambda _: graph.release())
+        return _CpuNetwork(compiled)
 
     def onnx_note(self, path: Path, key: str) -> str:
         return str(core().read_model(path).get_rt_info()["framework"][key].value)
