@@ -3,6 +3,7 @@
 python -m benchmarks.scale --ad AD.jpg [--count 2000 --count 200000]
 """
 
+import logging
 import statistics
 import tempfile
 import time
@@ -67,7 +68,7 @@ def questions(folder: Path) -> Rows:
             lambda: coatt.ads_with(new("cat"), top=20),
         ),
         "code --codebook topics": (["code", "--codebook", "topics", *table], lambda: coatt.code("topics")),
-        "code --coded`, 30 new codes, to CSV`": (["code", *own, "--out", folder / "out.csv"], None),
+        "code --coded --out codes.csv": (["code", *own, "--out", folder / "out.csv"], None),
         "code --coded": (["code", *own, *table], lambda: coatt.code(book, coded=coded)),
         "code --check": (["code", *own, "--check"], lambda: coatt.check(book, coded)),
         "code --next 100": (["code", *own, "--next", 100], None),
@@ -81,7 +82,7 @@ def questions(folder: Path) -> Rows:
     write_codebook(book, new)
     for title, (words, call) in asked.items():
         cold = command("coatt", *words, "--feats", feats)
-        yield f"`coatt {title}`".replace("``", ""), f"{cold}; {warm(call)}" if call else cold
+        yield f"`coatt {title}`", f"{cold}; {warm(call)}" if call else cold
 
 
 def on_a_store(count: int, folder: Path) -> Rows:
@@ -102,6 +103,7 @@ def on_a_store(count: int, folder: Path) -> Rows:
 @click.option("--ad", type=click.Path(exists=True, path_type=Path))
 @click.option("--count", "counts", type=int, multiple=True, default=[2_000, 200_000], help="A multiple of 80.")
 def main(ad: Path | None, counts: list[int]) -> None:
+    logging.disable()
     for count in [1] * bool(ad) + list(counts):
         click.echo(f"\n| On {count:,} | Cold, with its peak memory; warm |\n|---|---|")
         with tempfile.TemporaryDirectory() as folder:
