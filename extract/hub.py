@@ -1,7 +1,5 @@
 """Get pretrained files from a folder, the local cache or the Hugging Face hub, in that order."""
 
-import functools
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -60,34 +58,29 @@ def _downloading(name: str, way_out: str) -> Iterator[None]:
         raise CoattError(f"Cannot download {name} ({reason}). {way_out}") from error
 
 
-@functools.cache
-def _checksum(path: Path, changed_at: int) -> str:
-    return file_checksum(path)
+def _checksum(folder: Path) -> str:
+    """The cache notes it under the files' stamps, which spares each command reading gigabytes."""
+    files = [(folder / file).absolute() for file in MODEL_FILES + _EXTRA_FILES if (folder / file).is_file()]
+    stamps = ascii([(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in files])
+    note = cache_folder() / "network-checksums" / checksum(stamps.encode())
 
+    def sealed(whole: str) -> str:
+        return f"{whole} {checksum(f'{stamps}{whole}'.encode())}"
 
-def _files(folder: Path) -> list[Path]:
-    return [(folder / file).absolute() for file in MODEL_FILES + _EXTRA_FILES if (folder / file).is_file()]
-
-
-def _is_unchanged(role: Role, record: Network) -> bool:
-    """An empty file in the cache marks files that were checked, which spares each command reading gigabytes."""
-    folder = fetch(record.name, MODEL_FILES, WAY_OUT[role], record.revision, _EXTRA_FILES)
-    stamps = [(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in _files(folder)]
-    mark = cache_folder() / "checked-networks" / checksum(ascii((record.checksum, stamps)).encode())
-    if os.path.exists(mark):
-        return True
-    if describe(role, record.name, record.revision).checksum != record.checksum:
-        return False
+    with suppress(OSError, UnicodeError):
+        if (content := note.read_text()) == sealed(noted := content.partition(" ")[0]):
+            return noted
+    whole = checksum("".join(map(file_checksum, files)).encode())
     with suppress(OSError):
-        mark.parent.mkdir(parents=True, exist_ok=True)
-        mark.touch()
-    return True
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(sealed(whole))
+    return whole
 
 
 def describe(role: Role, name: str, revision: str | None = None) -> Network:
     """The record of a network: where it is, and the checksum of its files."""
     folder = fetch(name, MODEL_FILES, WAY_OUT[role], revision, _EXTRA_FILES)
-    whole = checksum("".join(_checksum(file, file.stat().st_ctime_ns) for file in _files(folder)).encode())
+    whole = _checksum(folder)
     if Path(name).is_dir():
         return Network(name=str(folder.resolve()), checksum=whole)
     return Network(name=name, revision=folder.name, checksum=whole)
@@ -104,12 +97,13 @@ def require_in_place(role: Role, record: Network) -> None:
 def locate(role: Role, record: Network, *needed: str) -> Path:
     """The folder of a recorded network, which must not have changed since."""
     require_in_place(role, record)
-    if not _is_unchanged(role, record):
+    folder = fetch(record.name, MODEL_FILES + needed, WAY_OUT[role], record.revision, _EXTRA_FILES)
+    if _checksum(folder) != record.checksum:
         raise CoattError(
             f"The {role.replace('_', ' ')} {record.name} has changed since the features were made. "
             "Restore its files, or run extract-features again with --switch."
         )
-    return fetch(record.name, MODEL_FILES + needed, WAY_OUT[role], record.revision)
+    return folder
 
 
 def settings_file(role: Role, record: Network, file: str) -> Any:

@@ -19,6 +19,7 @@ from coatt.data.store.networks import Encoder
 from coatt.extract import hub
 from coatt.extract.encoders.minilm import MiniLM
 from coatt.extract.encoders.siglip import ImageTower, TextTower
+from coatt.extract.runtimes.maths import Graph, Input
 from coatt.extract.runtimes.on_cpu import CpuRuntime
 from coatt.pipeline import CoattError, NetworkChoice
 
@@ -129,3 +130,25 @@ gc.collect()
 signal.raise_signal(signal.SIGUSR1)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_networks_checksum_is_noted_but_never_wrong(networks, monkeypatch):
+    monkeypatch.setenv("COATT_CACHE", "cache")
+    shutil.copytree(networks["text_encoder"], "mine")
+    record = hub.describe("text_encoder", "mine")
+    with monkeypatch.context() as patch:
+        patch.setattr(hub, "file_checksum", lambda _: pytest.fail("it read the files again"))
+        hub.locate("text_encoder", record)
+    (note,) = Path("cache/network-checksums").iterdir()
+    note.write_text(note.read_text()[::-1])
+    assert hub.describe("text_encoder", "mine") == record
+    Path("mine/config.json").write_text("{}")
+    with pytest.raises(CoattError, match="has changed"):
+        hub.locate("text_encoder", record)
+
+
+def test_the_likeliest_of_many_is_found():
+    logits = np.random.default_rng(0).normal(0, 4, (1, 50, 1870)).astype(np.float32)
+    places, chances = FULL.load(Graph(lambda maths, given: maths.likeliest(given), [Input((-1, 1870))]))(logits)
+    assert (places == logits.argmax(2)).all()
+    np.testing.assert_allclose(chances, torch.from_numpy(logits).softmax(2).amax(2), rtol=1e-4)
