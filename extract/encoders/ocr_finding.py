@@ -52,7 +52,9 @@ def _quads(text_map: np.ndarray, scales: np.ndarray) -> np.ndarray:
 
 def glance(networks: OcrNetworks, image: Image.Image, pixels: int) -> Glance:
     size = bucket_size(image, pixels)
-    text_map = networks.text_map(np.asarray(image.resize(size, Image.Resampling.BICUBIC))[..., ::-1])
+    text_map = networks.text_map(
+        cv2.cvtColor(np.asarray(image.resize(size, Image.Resampling.BICUBIC)), cv2.COLOR_RGB2BGR)
+    )
     scales = np.divide(size, image.size)
     return Glance(_quads(text_map, scales), scales)
 

@@ -67,7 +67,7 @@ class Maths(Protocol):
         """B x 1 x C."""
 
     def likeliest(self, logits: Value) -> tuple[Value, Value]:
-        """Along the last axis: the place of the highest, and its probability."""
+        """Of B x T x C logits, along the last axis: the place of the highest, and its probability."""
 
     def onnx_logits(self, path: Path, maps: Value) -> Value:
         """What the network in an ONNX file gives for its one input, before its last sigmoid or softmax."""
