@@ -51,12 +51,14 @@ class OpenVinoMaths:
         return (self.transpose(ops.convert(pictures, np.float32), 0, 3, 1, 2) - low) / step
 
     def linear(self, tokens: Value, layer: Linear) -> Value:
-        activate = _ACTIVATIONS[layer.activation]
         if layer.name not in self._as_convolutions:
-            return activate(ops.matmul(tokens, self.constant(layer.weight), False, True) + self.constant(layer.bias))
+            products = ops.matmul(tokens, self.constant(layer.weight), False, True)
+            return _ACTIVATIONS[layer.activation](products + self.constant(layer.bias))
         # Without VNNI, OpenVINO's 8-bit matrix product is no faster than float32, but its convolution is.
         maps = self.transpose(ops.unsqueeze(tokens, 1), 0, 3, 1, 2)
-        maps = activate(self.conv(maps, Conv(layer.name, layer.weight[..., None, None], layer.bias)))
+        maps = self.conv(maps, Conv(layer.name, layer.weight[..., None, None], layer.bias))
+        # With AVX2, tanh is three times as slow as erf, and the two GELUs differ by far less than a byte's step.
+        maps = _ACTIVATIONS["gelu" if layer.activation == "gelu_tanh" else layer.activation](maps)
         return ops.squeeze(self.transpose(maps, 0, 2, 3, 1), 1)
 
     def norm(self, tokens: Value, layer: Norm) -> Value:
