@@ -34,8 +34,8 @@ from .range_choice import Seen, choose_range
 
 _ADS, _POSTERS = 160, 12
 _LEAST_CHANNELS, _LEAST_PLACES, _LEAST_WORK = 64, 40, 5e6  # a smaller layer gains nothing; work is in products a call
-# Measured one at a time, these few caused most of their networks' errors. So did the text finder, for little gain.
-_KEPT_IN_FLOAT = re.compile(r"^ocr-det|^ocr-rec\S* Conv\.(\d|5\d)$|layers\.(0\.self_attn\.[qkv]|[059]\.mlp\.fc2)")
+# Measured one at a time, these few caused most of their networks' errors.
+_KEPT_IN_FLOAT = re.compile(r"^ocr-det\S* Conv\.5[0-4]$|layers\.[05]\.mlp\.fc2")
 
 
 class _LayersOfManyTokens:
@@ -105,8 +105,7 @@ def write_ranges(runtime: Measuring, folder: Path) -> None:
     for network, measured in runtime.networks.items():
         found = [entry for entry in measured.ranges() if not _KEPT_IN_FLOAT.search(f"{network} {entry[0]}")]
         if found:
-            packed = {name: span.packed() for name, span, _ in found}
-            np.savez_compressed(folder / f"{network}.npz", allow_pickle=False, **packed)
+            eight_bits.write_ranges(folder / f"{network}.npz", {name: span for name, span, _ in found})
             error = np.median([error for *_, error in found])
             click.echo(f"{network}: {len(found)} layers, whose outputs have a median error of {error:.1%}")
 

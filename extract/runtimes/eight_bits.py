@@ -34,12 +34,20 @@ class Range(NamedTuple):
         return np.stack([codes, self.zeros, self.means]).round().clip(0, 255).astype(np.uint8)
 
 
+def write_ranges(path: Path, ranges: Mapping[str, Range]) -> None:
+    """In one array, so that layers which share a range take its room once."""
+    ends = np.cumsum([len(span.steps) for span in ranges.values()])
+    packed = np.hstack([span.packed() for span in ranges.values()])
+    np.savez_compressed(path, allow_pickle=False, layers=np.array(list(ranges), bytes), ends=ends, packed=packed)
+
+
 def shipped_ranges(network: str) -> dict[str, Range]:
     """By layer. A network or layer that has none runs in floating point."""
     if not (path := FOLDER / f"{network}.npz").is_file():
         return {}
-    with np.load(path) as layers:
-        return {layer: Range.unpacked(packed) for layer, packed in layers.items()}
+    with np.load(path) as arrays:
+        spans = map(Range.unpacked, np.hsplit(arrays["packed"], arrays["ends"][:-1]))
+        return dict(zip(arrays["layers"].astype(str).tolist(), spans, strict=True))
 
 
 def convolutions(model: openvino.Model) -> dict[str, openvino.Node]:
