@@ -48,6 +48,8 @@ stages:
       - ${out}/inputs/describe.txt
       - data
       - extract/encoders
+      - extract/networks
+      - extract/runtimes
       - train
       - pipeline/ask
     outs:
@@ -62,6 +64,8 @@ stages:
       - ${out}/inputs/train.txt
       - data
       - extract/encoders
+      - extract/networks
+      - extract/runtimes
       - train
       - pipeline/stages/training.py
     outs:
@@ -78,6 +82,8 @@ stages:
       - ${out}/inputs/evaluate.txt
       - data
       - extract/encoders
+      - extract/networks
+      - extract/runtimes
       - train
       - pipeline/measure
     metrics:
