@@ -9,7 +9,6 @@ from pathlib import Path
 
 import click
 import numpy as np
-import torch
 from threadpoolctl import threadpool_limits
 
 from coatt.data.pictures.decoding import open_ad
@@ -22,14 +21,13 @@ from coatt.extract.runtimes.choice import pick_runtime
 
 from .timing import pictures, seconds_each
 
-_WARM_UP, _TIMED, _SQUARE = 60, 120, 2048
+_WARM_UP, _TIMED, _SQUARE = 30, 60, 2048
 
 
 def peak() -> float:
-    """Operations a second, in products of bytes."""
-    torch.set_num_threads(1)
-    square = torch.ones(_SQUARE, _SQUARE, dtype=torch.int8)
-    return 2 * _SQUARE**3 / seconds_each(lambda _: torch._int_mm(square, square), range(4), 1)
+    """Operations a second, in products of float32 matrices."""
+    square = np.random.default_rng(0).random((_SQUARE, _SQUARE), np.float32)
+    return 2 * _SQUARE**3 / seconds_each(lambda _: square @ square, range(4), 1)
 
 
 @click.command()
@@ -49,7 +47,7 @@ def main(ads: Path, preset: str) -> None:
             began = time.perf_counter()
             known |= extractor.loaded[producer](ad, known)
             seconds[producer.parts[0]].append(time.perf_counter() - began)
-    click.echo(f"{extractor.runtime.name}; peak {peak() / 1e9:.0f} GOP/s\n\n| Stage | Milliseconds |\n|---|---|")
+    click.echo(f"{extractor.runtime.name}; peak {peak() / 1e9:.0f} GFLOP/s\n\n| Stage | Milliseconds |\n|---|---|")
     for stage, times in seconds.items():
         click.echo(f"| {stage} | {1000 * np.mean(times[_WARM_UP:]):.1f} |")
 
