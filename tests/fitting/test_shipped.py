@@ -13,6 +13,7 @@ from coatt.data.writing.brands import known_brands
 from coatt.data.writing.catalogue import standard_catalogue
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
 from coatt.extract.presets import ENCODER
+from coatt.extract.runtimes import eight_bits
 from coatt.pipeline import Coatt, Store, TrainSettings, train
 from fitting import shipped as script
 from fitting.constant_files import CREDIT
@@ -60,7 +61,7 @@ def in_use(refitted, monkeypatch):
 
 def test_what_ships_is_small_credited_and_complete(refitted):
     files = [path for path in REAL.iterdir() if path.suffix in (".json", ".safetensors")]
-    assert sum(path.stat().st_size for path in files) < 4_000_000
+    assert sum(path.stat().st_size for path in [*files, *eight_bits.FOLDER.iterdir()]) < 4_000_000
     assert {path.name for path in files} == {path.name for path in refitted[0].iterdir()}
     for path in REAL.glob("*.json"):
         content, fresh = read_json(path), read_json(refitted[0] / path.name)
