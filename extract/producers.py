@@ -30,7 +30,7 @@ Produce = Callable[[Shown, Record], Record]
 class Producer(NamedTuple):
     parts: tuple[str, ...]
     load: Callable[[Networks, Runtime], Produce]
-    core_seconds: float  # for an ad, on a CPU with bfloat16 units; docs/speed.md has the measurements
+    core_seconds: float  # for an ad, in eight bits on a core with AVX2; docs/speed.md has the measurements
 
 
 def _hash_looks(*_: object) -> Produce:
@@ -119,13 +119,13 @@ def _half(values: np.ndarray) -> np.ndarray:
 
 
 PRODUCERS = [  # each after those whose parts it reads
-    Producer((parts.LOOK_HASHES.name,), _hash_looks, 0.003),
+    Producer((parts.LOOK_HASHES.name,), _hash_looks, 0.002),
     Producer((parts.PICTURE_SIZE.name,), _measure, 0),
     Producer((parts.THUMBNAIL.name,), _shrink, 0.002),
-    Producer((parts.PRINTED_TEXT.name,), _read_print, 0.14),
-    Producer((parts.PRINTED_EMBEDDING.name,), _embed_print, 0.005),
-    Producer((parts.REGIONS.name, parts.GRID.name), _find_regions, 0.12),
-    Producer((parts.EMBEDDING.name, parts.REGION_EMBEDDINGS.name, parts.CELL_EMBEDDINGS.name), _embed_pictures, 0.34),
+    Producer((parts.PRINTED_TEXT.name,), _read_print, 0.39),
+    Producer((parts.PRINTED_EMBEDDING.name,), _embed_print, 0.015),
+    Producer((parts.REGIONS.name, parts.GRID.name), _find_regions, 0.26),
+    Producer((parts.EMBEDDING.name, parts.REGION_EMBEDDINGS.name, parts.CELL_EMBEDDINGS.name), _embed_pictures, 0.83),
 ]
 
 

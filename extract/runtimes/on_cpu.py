@@ -14,7 +14,7 @@ from .eight_bits import quantise, shipped_ranges
 from .maths import Graph, Input, Network
 from .openvino_maths import core, model_of
 
-_SLOWER_WITHOUT_BFLOAT16 = 3.3
+_TIME_WITH_BFLOAT16_UNITS, _TIME_WITHOUT_EIGHT_BITS = 0.25, 1.7
 
 
 class CpuRuntime:
@@ -33,7 +33,8 @@ class CpuRuntime:
         precision = "int8 and " * self._in_eight_bits + ("bfloat16" if is_half else "float32")
         self.name = f"{cores} CPU {'core' if cores == 1 else 'cores'}, in {precision}"
         self.workers = streams + (streams > 1)  # one more fills the gaps in which another waits for the interpreter
-        self.slowness = (1 if is_half else _SLOWER_WITHOUT_BFLOAT16) / cores
+        self.slowness = (_TIME_WITH_BFLOAT16_UNITS if is_half else 1) / cores
+        self.slowness *= 1 if self._in_eight_bits else _TIME_WITHOUT_EIGHT_BITS
 
     def load(self, graph: Graph) -> Network:
         """It is compiled while the caller goes on."""

@@ -27,7 +27,7 @@ from .torch_onnx import onnx_note
 log = logging.getLogger(__name__)
 _WORKERS_PER_CORE, _MOST_WORKERS = 4, 48  # most of them wait for the card at any moment
 _MOST_CALLS, _BATCHES_AHEAD = 64, 2
-_CPU_SHARE = 0.15  # of a producer's work, which stays on the CPU: an estimate
+_CPU_SHARE = 0.05  # of a producer's work, which stays on the CPU: an estimate
 
 
 class _Call(NamedTuple):
