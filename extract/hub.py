@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..data.errors import CoattError
-from ..data.files import cache_folder, checksum, file_checksum
+from ..data.files import checksum, file_checksum
+from ..data.notes import noted
 from ..data.store.networks import Network, Role
 from ..data.text_files import read_json
 
@@ -60,21 +61,13 @@ def _downloading(name: str, way_out: str) -> Iterator[None]:
 
 def _checksum(folder: Path) -> str:
     """The cache notes it under the files' stamps, which spares each command reading gigabytes."""
-    files = [(folder / file).absolute() for file in MODEL_FILES + _EXTRA_FILES if (folder / file).is_file()]
-    stamps = ascii([(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in files])
-    note = cache_folder() / "network-checksums" / checksum(stamps.encode())
+    files = [folder / file for file in MODEL_FILES + _EXTRA_FILES if (folder / file).is_file()]
+    stamps = [(file.name, file.stat().st_size, file.stat().st_ctime_ns) for file in files]
 
-    def sealed(whole: str) -> str:
-        return f"{whole} {checksum(f'{stamps}{whole}'.encode())}"
+    def compute() -> bytes:
+        return checksum("".join(map(file_checksum, files)).encode()).encode()
 
-    with suppress(OSError, UnicodeError):
-        if (content := note.read_text()) == sealed(noted := content.partition(" ")[0]):
-            return noted
-    whole = checksum("".join(map(file_checksum, files)).encode())
-    with suppress(OSError):
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(sealed(whole))
-    return whole
+    return noted("network-checksums", folder, stamps, compute).decode()
 
 
 def describe(role: Role, name: str, revision: str | None = None) -> Network:
