@@ -44,7 +44,7 @@ class Store:
         self._successor: Store | None = None
         self._require_file()
         with self.path.open("rb") as stream:
-            self._header = self._checked_header(stream)
+            self.header = self._checked_header(stream)  # it changes with anything in the index
             try:
                 self._load(stream)
             except (OSError, KeyError, ValueError, TypeError, msgspec.MsgspecError) as error:
@@ -176,7 +176,7 @@ class Store:
         """Whether an extraction has published another index since this one was opened."""
         try:
             with self.path.open("rb") as stream:
-                return stream.read(HEADER_BYTES) != self._header
+                return stream.read(HEADER_BYTES) != self.header
         except OSError:
             return False
 

@@ -1,6 +1,7 @@
 """What questions are answered with: a store, a model and networks, each loaded when it is first needed."""
 
 import logging
+from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from ...data.codes.codebooks import SYMBOLS, symbol_coder
 from ...data.codes.coder import Coder
 from ...data.errors import CoattError
 from ...data.labels.metadata import Metadata
+from ...data.notes import noted
 from ...data.shipped.weights import Shipped, shipped_for
 from ...data.store.networks import CHOSEN_ROLES, Networks
 from ...data.store.parts import Method, current_recipes
@@ -118,8 +120,6 @@ class Resources:
     @property
     def first_copies(self) -> np.ndarray:
         """For each stored ad, the row of the first that shows the same creative."""
-        from ...data.pictures.copies import first_copies
-
         if self._first_copies is None:
             if "thumbnails" not in (store := self.require_store()):
                 log.warning(
@@ -127,7 +127,7 @@ class Resources:
                     "extract-features --out %s adds them.",
                     *[store.name] * 2,
                 )
-            self._first_copies = first_copies(store, np.arange(len(store)))
+            self._first_copies = _noted_copies(store)
         return self._first_copies
 
     def describer(self, catalogue: Catalogue) -> "Describer":
@@ -164,3 +164,14 @@ class Resources:
         method = self.store.origin.method if self.store else Method(self.networks(), current_recipes())
         self._untrained = self._untrained or Model.untrained(self._shipped_coder(), self.shipped, self.embedder, method)
         return self._untrained
+
+
+def _noted_copies(store: Store) -> np.ndarray:
+    """Finding them among 200,000 ads takes over a minute, and several commands need them."""
+
+    def find() -> bytes:
+        from ...data.pictures.copies import first_copies
+
+        return first_copies(store, np.arange(len(store))).astype("<i8").tobytes()
+
+    return np.frombuffer(noted("copies", store.path, (store.header, version("coatt")), find), "<i8")

@@ -202,6 +202,17 @@ def test_copies_are_grouped_counted_once_and_kept_in_one_fold(copied, monkeypatc
     assert "at most 3" in refusal("coatt", "groups", "--feats", "feats.h5", "--themes", 4)
 
 
+def test_copies_are_sought_again_only_when_the_store_has_changed(copied, monkeypatch):
+    groups = ("coatt", "groups", "--feats", "feats.h5")
+    first = answer(*groups)
+    with monkeypatch.context() as patch:
+        patch.setattr("coatt.data.pictures.copies.first_copies", lambda *_: pytest.fail("it sought them again"))
+        assert answer(*groups) == first
+    Path("ads", copied[0]).unlink()
+    run("extract-features", "--out", "feats.h5")
+    assert answer(*groups)[0]["ids"] == copied[1:]
+
+
 def test_themes_hold_every_ad_once_under_distinct_names(feats):
     themes = answer("coatt", "groups", "--feats", feats, "--themes", 4)
     assert sorted(ad for theme in themes for ad in theme["ids"]) == Store(feats).ids
