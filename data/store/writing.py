@@ -50,12 +50,14 @@ def _earlier(path: Path, folder: Path) -> Earlier:
             store = Store(path, check_shards=False)
             if not any(shard.exists() for shard in store.shards):
                 log.warning("No shard of %s is in %s. If they are elsewhere, move them there.", path, folder)
+            if upgrade := begun_upgrade(store):
+                log.info("An earlier run began to bring %s from the light preset to a fuller one.", path)
+                return Earlier(store, upgrade.origin, upgrade.text, upgrade.memory)
             return Earlier(store, store.origin, store.text_settings, store.memory)
     except DamagedIndex:
         log.warning("%s is damaged, and will be rebuilt from its shards.", path)
     for shard in shard_files(folder):
-        with contextlib.suppress(FileNotFoundError, msgspec.MsgspecError):
-            settings = msgspec.json.decode(require_inside(folder / SETTINGS_FILE).read_bytes(), type=Settings)
+        if settings := _settings(folder):
             return Earlier(None, settings.origin, settings.text, settings.memory)
         with contextlib.suppress(DamagedShard):
             origin = describe_shard(shard).origin
@@ -66,6 +68,18 @@ def _earlier(path: Path, folder: Path) -> Earlier:
             )
             return Earlier(None, origin)
     return Earlier()
+
+
+def _settings(folder: Path) -> Settings | None:
+    with contextlib.suppress(FileNotFoundError, msgspec.MsgspecError):
+        return msgspec.json.decode(require_inside(folder / SETTINGS_FILE).read_bytes(), type=Settings)
+    return None
+
+
+def begun_upgrade(store: Store) -> Settings | None:
+    """Those of a run that was stopped on its way from the light preset. Its index stays light until it is done."""
+    settings = _settings(shard_folder(store.path)) if store.networks.is_light else None
+    return settings if settings and not settings.origin.networks.is_light else None
 
 
 def delete_shards_but(folder: Path, kept: Container[str]) -> None:

@@ -88,7 +88,8 @@ def extract_features(
         if earlier.origin and not switch:
             _refuse(out, earlier.origin.networks.binding().difference(origin.networks))
         text = gather(text_choice, labels, choice, out, earlier)
-        if not earlier.store:  # if this run is stopped, the next one needs no options
+        # If this run is stopped, the next one needs no options.
+        if not earlier.store or (earlier.store.networks.is_light and _changes_networks(earlier, origin)):
             memory = Memory(earlier.memory.ads if earlier.memory else {}, labels.annotations, labels.history)
             write_settings(shard_folder(out), Settings(origin, text.settings, memory))
 
@@ -123,6 +124,10 @@ def extract_features(
         without_annotations=len(stored - annotated),
         annotations_without_image=len(annotated - stored),
     )
+
+
+def _changes_networks(earlier: Earlier, origin: Origin) -> bool:
+    return bool(earlier.origin and earlier.origin.networks != origin.networks)
 
 
 def _images(given: Path | None, out: Path, earlier: Earlier) -> Path:

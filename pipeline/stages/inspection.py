@@ -7,6 +7,7 @@ import msgspec
 
 from ...data.store.parts import Method, Recipes, current_recipes
 from ...data.store.reader import Store
+from ...data.store.writing import begun_upgrade
 from ...train.description import read_description, read_weights
 from ..arguments import as_path, public
 
@@ -64,7 +65,8 @@ def inspect(path: Path | str, verify: bool = False) -> StoreFacts | ModelFacts:
 
 def _store(store: Store) -> StoreFacts:
     notes, ids, origin = store.annotations, set(store.ids), store.origin
-    current = Method(origin.networks, current_recipes(origin.recipes))
+    wanted = upgrade.origin if (upgrade := begun_upgrade(store)) else origin
+    current = Method(wanted.networks, current_recipes(wanted.recipes))
     named = store.text_settings.annotations_place
     return StoreFacts(
         kind="store",

@@ -108,7 +108,9 @@ def _word_vectors(
         return None, None
     if not choice.word_vectors and earlier.text and earlier.text.word_vectors:
         place = earlier.text.word_vectors_place
-        return earlier.store.word_vectors if earlier.store else _read_again(earlier.text, out), place
+        if earlier.store and earlier.store.text_settings.word_vectors == earlier.text.word_vectors:
+            return earlier.store.word_vectors, place
+        return _read_again(earlier.text, out), place
     path = choice.word_vectors or (glove_file() if _wants_glove(preset, earlier) else None)
     return (load_word_vectors(path), Place.of(path, out)) if path else (None, None)
 
@@ -121,7 +123,7 @@ def _wants_glove(preset: str | None, earlier: Earlier) -> bool:
 
 
 def _read_again(settings: TextSettings, out: Path) -> WordVectors:
-    """For an index that is being rebuilt."""
+    """For an index that is being rebuilt, or does not have them yet."""
     place = settings.word_vectors_place
     path = place.find(out) if place else None
     if path and (table := load_word_vectors(path)).checksum() == settings.word_vectors:

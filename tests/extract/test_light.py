@@ -1,6 +1,7 @@
 """The light preset: no detector, every question, and a way up to a fuller store."""
 
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from coatt.extract import presets
 from coatt.extract.encoders.ocr_finding import thickest
 from coatt.pipeline import AdDataset, Coatt, CoattError, Store
+from coatt.pipeline.stages.update import Update
 
 from ..conftest import answer, refusal, rerun, run
 from ..stores import assert_same_store
@@ -72,6 +74,24 @@ def test_it_stays_light_until_a_fuller_preset_is_named(light, ads, put, extract)
     assert_same_store("feats.h5", "fresh.h5", atol=0.01)
     assert "--switch" in refusal(*light(ads))
     assert answer(*light(ads, "--switch"))["computed"] == {}
+
+
+def test_a_stopped_upgrade_goes_on_with_no_options_and_is_not_pruned(light, ads, extract, monkeypatch):
+    run(*light(ads))
+    with monkeypatch.context() as patch:
+        patch.setattr(Update, "publish", Mock(side_effect=KeyboardInterrupt))
+        assert "Stopped" in refusal(*extract(ads))
+    assert Store("feats.h5").networks.is_light and "regions" in answer("coatt", "inspect", "feats.h5")["outdated_parts"]
+    assert rerun("--prune")["computed"] == {} and "features" in Store("feats.h5")
+
+
+def test_a_stopped_upgrade_can_be_called_off(light, ads, extract, monkeypatch):
+    run(*light(ads))
+    with monkeypatch.context() as patch:
+        patch.setattr(Update, "compute", Mock(side_effect=KeyboardInterrupt))
+        refusal(*extract(ads))
+    run(*light(ads, "--switch"))
+    assert rerun()["computed"] == {} and Store("feats.h5").networks.is_light
 
 
 def test_what_light_lacks_is_refused(light, ads, networks):
