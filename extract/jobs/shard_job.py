@@ -83,13 +83,18 @@ def run_job(job: Job, get_extractor: Callable[[], "Extractor"]) -> Iterator[Prog
     )
     waiting: dict[str, Record] = {}
     since = time.monotonic()
-    for count, (key, result) in enumerate(results, start + 1):
-        if isinstance(result, str):
-            yield Progress(1, unreadable=(key, result))
-        else:
-            waiting[key] = result
-            yield Progress(1)
-        due = len(waiting) == SHARD_ROWS or time.monotonic() - since > SHARD_SECONDS or count == len(job.tasks)
-        if waiting and due:  # the workers go on with the next images meanwhile
-            yield Progress(shard=write_shard(job.folder, waiting, job.origin))
-            waiting, since = {}, time.monotonic()
+    try:
+        for count, (key, result) in enumerate(results, start + 1):
+            if isinstance(result, str):
+                yield Progress(1, unreadable=(key, result))
+            else:
+                waiting[key] = result
+                yield Progress(1)
+            due = len(waiting) == SHARD_ROWS or time.monotonic() - since > SHARD_SECONDS or count == len(job.tasks)
+            if waiting and due:  # the workers go on with the next images meanwhile
+                yield Progress(shard=write_shard(job.folder, waiting, job.origin))
+                waiting, since = {}, time.monotonic()
+    except KeyboardInterrupt:
+        if waiting:  # the next run finds it
+            write_shard(job.folder, waiting, job.origin)
+        raise

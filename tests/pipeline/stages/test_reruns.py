@@ -15,6 +15,7 @@ from coatt.data.pictures import rasters
 from coatt.data.store import parts
 from coatt.extract import presets
 from coatt.extract.extractor import Extractor
+from coatt.extract.jobs import shard_job
 from coatt.extract.regions import boxes
 from coatt.pipeline import CoattError, Store
 from coatt.pipeline.stages import extraction, text_side, update
@@ -37,6 +38,20 @@ def test_ads_that_cannot_be_seen_are_counted_and_their_work_kept(ads, extract, p
     Path("a.jpg").rename(ads / "a.jpg")
     result = rerun()
     assert (result["stored"], result["reused"], result["absent"]) == (0, 4, [])
+
+
+def test_ctrl_c_saves_the_ads_that_are_done(ads, extract, monkeypatch):
+    work = shard_job._work
+
+    def stopped_at_the_last(job, extractor, task, image):
+        if task is job.tasks[-1]:
+            raise KeyboardInterrupt
+        return work(job, extractor, task, image)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shard_job, "_work", stopped_at_the_last)
+        assert "Stopped" in refusal(*extract(ads))
+    assert rerun()["reused"] == 2
 
 
 def test_prune_drops_every_row_of_a_deleted_image(ads, extract):
