@@ -22,7 +22,7 @@ from ...data.store.inventory import Inventory
 from ...data.store.migrations import FORMAT_VERSION
 from ...data.store.parts import PARTS, bytes_per_ad
 from ...data.store.records import Origin
-from ...data.store.shards import shard_folder
+from ...data.store.shards import shard_files, shard_folder
 from ...data.store.writing import Earlier, delete_shards_but
 from ...extract.jobs.shard_job import Job, Progress, Task, run_job
 from .text_side import TextSources
@@ -164,6 +164,7 @@ class Update:
 
     def publish(self, prune: bool) -> Listing:
         if prune:
+            bytes_before = self._bytes_of_shards()
             self.inventory.compact()
         listing = self.listing()
         if prune:
@@ -174,7 +175,11 @@ class Update:
             write_index(self.out, listing, self.origin, self._text_side())
         if prune:
             delete_shards_but(self.inventory.folder, set(listing.shards))
+            log.info("Pruning freed %s.", tqdm.format_sizeof(max(bytes_before - self._bytes_of_shards(), 0), "B"))
         return listing
+
+    def _bytes_of_shards(self) -> int:
+        return sum(path.stat().st_size for path in shard_files(self.inventory.folder))
 
     def _is_current(self, listing: Listing) -> bool:
         store = self.previous

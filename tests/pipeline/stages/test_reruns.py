@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -59,7 +60,8 @@ def test_prune_drops_every_row_of_a_deleted_image(ads, extract):
     printed = Store("feats.h5").printed(0).encode()
     (ads / "a.jpg").unlink()
     assert rerun()["absent"] == ["a.jpg"] and len(stored_images("feats.h5")) == 3
-    assert rerun("--prune")["absent"] == [] and len(stored_images("feats.h5")) == 2
+    assert re.search(r"freed [1-9]", run("extract-features", "--out", "feats.h5", "--prune").stderr)
+    assert rerun()["absent"] == [] and len(stored_images("feats.h5")) == 2
     assert not [path for path in [Path("feats.h5"), *Path("feats.shards").iterdir()] if printed in path.read_bytes()]
     run(*extract(ads, "fresh.h5"))
     assert_same_store("feats.h5", "fresh.h5")
