@@ -21,7 +21,7 @@ from ..data.store.networks import (
 )
 from . import hub
 
-WINDOWS = Detector(name="fixed windows", checksum="none", kind="windows")
+WINDOWS = Detector(name="fixed windows (--preset light)", checksum="none", kind="windows")
 DETECTORS = {"default": "facebook/detr-resnet-101", "small": "facebook/detr-resnet-50", "light": WINDOWS.name}
 ENCODER = "google/siglip2-base-patch16-384"
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"

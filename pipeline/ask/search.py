@@ -72,6 +72,8 @@ def find(resources: Resources, question: Question, top: int | None) -> pd.DataFr
     elif printed:
         scores = resources.print_index.printing(printed).astype(np.float32)
     if printed:
+        if store.networks.is_light:
+            log.warning("%s has only the larger print, since it was made with --preset light.", store.name)
         is_listed &= resources.print_index.printing_all(printed)
     for subject in excluded:
         chances = _chances_of(resources, subject)

@@ -167,7 +167,7 @@ def _untouched(store: Store | None) -> dict[str, ImageFile]:
 def _origin(choice: NetworkChoice, images: Place, earlier: Origin | None) -> Origin:
     networks = choice.resolve(earlier.networks if earlier else None)
     if choice.grid and networks.is_light:
-        raise CoattError("The light preset has no ResNet, so it has no --grid. Add --preset small.")
+        raise CoattError("The light preset has no ResNet, so it has no --grid. Use --preset small.")
     had_grid = bool(earlier and GRID.name in earlier.recipes and not networks.is_light)
     grid = had_grid if choice.grid is None else choice.grid
     return Origin(networks, current_recipes([GRID.name] if grid else []), images.absolute, images.from_store, DECODING)

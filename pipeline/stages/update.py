@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 # While a run goes on, it waits so long for each ad between two indexes. That keeps their cost to about 2%.
 _INTERIM_SECONDS_PER_AD = 0.005
+_LOADING_SECONDS = 3
 
 
 class Update:
@@ -111,7 +112,7 @@ class Update:
         log.info("Images to extract: %d. They need about %s.", sum(len(job.tasks) for job in jobs), space)
         for job in jobs:
             if len(job.parts) < len(self.origin.recipes):
-                seconds = len(job.tasks) * self._extractor().seconds_per_ad(job.parts)
+                seconds = _LOADING_SECONDS + len(job.tasks) * self._extractor().seconds_per_ad(job.parts)
                 log.info(
                     "For %d of them, only these parts are new or are now made differently: %s. That takes about %s%s.",
                     len(job.tasks),
@@ -191,5 +192,5 @@ class Update:
 
 def _duration(seconds: float) -> str:
     if seconds < 90:
-        return f"{max(seconds, 1):.0f} s"
+        return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"

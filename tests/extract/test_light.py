@@ -53,6 +53,7 @@ def test_every_question_is_answered(light, sample, extract):
         ["evaluate"],
     ):
         run("coatt", *question, "--feats", "feats.h5")
+    assert "larger print" in run("coatt", "search", "--printed", "sale", "--feats", "feats.h5").stderr
     stored, loose = (Coatt("feats.h5").rank(["Buy it"], name).score[0] for name in (ad, file))
     assert loose == pytest.approx(stored, abs=1e-3) and Path("report.html").exists()
     assert "--preset small" in refusal("train-coatt", "--feats", "feats.h5", "--variant", "vse-p", "--out", "paper")
