@@ -21,7 +21,6 @@ _FILES = {"det": "PP-OCRv6_det_small", "cls": "ch_ppocr_mobile_v2.0_cls_mobile",
 _LINE_HEIGHT, _WIDTH_STEP, _PIXELS_A_STEP = 48, 32, 8
 _WIDEST_LINE, _LINE_MARGIN = 1536, 128  # a longer line is read in pieces, which overlap by twice the margin
 _DIRECTION_WIDTH = 192
-_PLAIN_PRINT, _FLATTENED_HEIGHT = 14, 32  # a line of this thickness is read as well when flattened, for a third less
 _SURE_LOGIT = 12  # far beyond it, a sigmoid meets denormal numbers and is many times slower
 
 
@@ -41,7 +40,7 @@ def _forward(part: str, maths: Maths, bgr: Value) -> list[Value]:
 
 
 def _graph(part: str) -> Graph:
-    shape = {"det": (-1, -1), "cls": (_LINE_HEIGHT, _DIRECTION_WIDTH), "rec": (-1, -1)}[part]
+    shape = {"det": (-1, -1), "cls": (_LINE_HEIGHT, _DIRECTION_WIDTH), "rec": (_LINE_HEIGHT, -1)}[part]
     name = f"ocr-{part}-{file_checksum(_path(part))}"
     return Graph(functools.partial(_forward, part), [Input((*shape, 3), np.uint8)], name)
 
@@ -76,7 +75,7 @@ class OcrNetworks:
 
     def start_reading(self, line: np.ndarray) -> Callable[[], Reading]:
         """Gives a function that waits for the reading. On a GPU, lines that are started together are read together."""
-        pixels = _at_line_height(line, _LINE_HEIGHT if len(line) < _PLAIN_PRINT else _FLATTENED_HEIGHT)
+        pixels = _at_line_height(line)
         return functools.partial(self._reading, pixels, self._start_piece(pixels), line.shape[0] / line.shape[1])
 
     def _start_piece(self, pixels: np.ndarray) -> Callable[[], list[np.ndarray]]:
@@ -108,6 +107,5 @@ class OcrNetworks:
             piece = self._start_piece(pixels[:, start:])
 
 
-def _at_line_height(line: np.ndarray, height: int = _LINE_HEIGHT) -> np.ndarray:
-    """Its width does not depend on `height`, since each letter needs a few steps."""
-    return cv2.resize(line, (math.ceil(_LINE_HEIGHT * line.shape[1] / line.shape[0]), height))
+def _at_line_height(line: np.ndarray) -> np.ndarray:
+    return cv2.resize(line, (math.ceil(_LINE_HEIGHT * line.shape[1] / line.shape[0]), _LINE_HEIGHT))

@@ -70,10 +70,7 @@ class Maths(Protocol):
         """Of B x T x C logits, along the last axis: the place of the highest, and its probability."""
 
     def onnx_logits(self, path: Path, maps: Value) -> Value:
-        """What the network in an ONNX file gives for its one input, before its last sigmoid or softmax.
-
-        An average pool takes in the whole height, so that the recogniser reads lines of any height.
-        """
+        """What the network in an ONNX file gives for its one input, before its last sigmoid or softmax."""
 
 
 class Input(NamedTuple):

@@ -122,12 +122,5 @@ class OpenVinoMaths:
         model = core().read_model(path)
         for consumer in model.get_parameters()[0].output(0).get_target_inputs():
             consumer.replace_source_output(maps.output(0))
-        for pool in _nodes(model, "AvgPool"):
-            window = [1, pool.get_attributes()["kernel"][1]]
-            row = ops.reduce_mean(pool.input_value(0), np.array([2]), keep_dims=True)
-            pool.output(0).replace(ops.avg_pool(row, window, [0, 0], [0, 0], window, exclude_pad=True).output(0))
-        return _nodes(model, "Sigmoid", "Softmax")[-1].input_value(0).get_node()
-
-
-def _nodes(model: openvino.Model, *kinds: str) -> list[openvino.Node]:
-    return [node for node in model.get_ordered_ops() if node.get_type_name() in kinds]
+        last = [node for node in model.get_ordered_ops() if node.get_type_name() in ("Sigmoid", "Softmax")][-1]
+        return last.input_value(0).get_node()

@@ -59,7 +59,7 @@ def _unsqueeze(values: Any, axes: list[int]) -> Any:
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "Add": operator.add,
-    "AveragePool": lambda maps, kernel_shape, **_: F.avg_pool2d(maps, (maps.shape[2], kernel_shape[1])),
+    "AveragePool": lambda maps, kernel_shape, strides, **_: F.avg_pool2d(maps, kernel_shape, strides),
     "BatchNormalization": lambda maps, weight, bias, mean, variance, epsilon, **_: F.batch_norm(
         maps, mean, variance, weight, bias, eps=epsilon
     ),
