@@ -34,8 +34,8 @@ from .range_choice import Seen, choose_range
 
 _ADS, _POSTERS = 160, 12
 _LEAST_CHANNELS, _LEAST_PLACES, _LEAST_WORK = 64, 40, 5e6  # a smaller layer gains nothing; work is in products a call
-# Measured one at a time, these few caused most of their networks' errors.
-_KEPT_IN_FLOAT = re.compile(r"^ocr-det\S* Conv\.5[0-4]$|layers\.[05]\.mlp\.fc2")
+# Measured one at a time, these few caused most of their networks' errors. So did the text finder, for little gain.
+_KEPT_IN_FLOAT = re.compile(r"^ocr-det|layers\.[05]\.mlp\.fc2")
 
 
 class _LayersOfManyTokens:
