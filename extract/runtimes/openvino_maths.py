@@ -103,19 +103,15 @@ class OpenVinoMaths:
         return ops.gather(tokens, _LAST_AXIS, 1)
 
     def likeliest(self, logits: Value) -> tuple[Value, Value]:
-        """A search through thousands of logits is slow, so it is made among the highest of each few.
-
-        So is the sum of the odds: two likely places hardly ever fall into the same few.
-        """
+        """A search through thousands of logits is slow, so it is made among the highest of each few."""
         count = logits.get_output_partial_shape(0)[2].get_length()
         few = max(size for size in range(1, _FEW + 1) if count % size == 0)
         table = self.reshape(logits, 0, 0, few, count // few)
-        highest = ops.reduce_max(table, np.array([2]))
-        best = ops.topk(highest, 1, -1, "max", "none")
+        best = ops.topk(ops.reduce_max(table, np.array([2])), 1, -1, "max", "none")
         column = best.output(1)
         row = ops.topk(ops.squeeze(ops.gather(table, column, 3, batch_dims=2), 3), 1, -1, "max", "none").output(1)
         places = ops.add(ops.multiply(row, np.array([count // few], np.int32)), column)
-        odds = ops.reduce_sum(ops.exp(ops.subtract(highest, best.output(0))), _LAST_AXIS)
+        odds = ops.reduce_sum(ops.exp(ops.subtract(logits, best.output(0))), _LAST_AXIS)
         return ops.squeeze(places, -1), ops.divide(np.ones(1, np.float32), odds)
 
     def onnx_logits(self, path: Path, maps: Value) -> Value:
