@@ -1,5 +1,6 @@
 """Threads that each take their own ad through every network, which keeps all cores busy through the serial steps."""
 
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -18,17 +19,21 @@ class Workers:
         # The threads are kept, since each has its own buffers in every network.
         self.count, self._pool = count, ThreadPoolExecutor(count)
 
-    def map(self, items: Iterable[Item], work: Callable[[Item], Result]) -> Iterator[Result]:
-        """In order, and a bounded way ahead."""
+    def map(
+        self, items: Iterable[Item], work: Callable[[Item], Result], meanwhile: Callable[[], object] = lambda: None
+    ) -> Iterator[Result]:
+        """In order, and a bounded way ahead. This thread runs `meanwhile` once the first are under way."""
         opencv_threads = cv2.getNumThreads()
         pending: deque[Future[Result]] = deque()
         with ThreadpoolController().limit(limits=1, user_api="blas"):
             cv2.setNumThreads(1)
             try:
-                for item in items:
-                    pending.append(self._pool.submit(work, item))
-                    if len(pending) > AHEAD * self.count:
-                        yield pending.popleft().result()
+                started = (self._pool.submit(work, item) for item in items)
+                pending.extend(itertools.islice(started, AHEAD * self.count))
+                meanwhile()
+                for future in started:
+                    pending.append(future)
+                    yield pending.popleft().result()
                 while pending:
                     yield pending.popleft().result()
             finally:

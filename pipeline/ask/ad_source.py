@@ -68,7 +68,7 @@ class AdSource:
     ) -> Chosen:
         """Files and ids in any mix, or else the whole store. Of a file, the whole ad and `parts` are extracted.
 
-        While the networks for that are compiled, `meanwhile` may load what the question needs next.
+        While the networks for that are compiled and run, `meanwhile` may load what the question needs next.
         """
         if images is None:
             store = self._resources.require_store()
@@ -119,12 +119,11 @@ class AdSource:
             if older := method.disagreements(resources.store.origin.method, stored):
                 log.warning("The %s of image files are made by a newer recipe than the store's.", " and ".join(older))
         extractor.load(parts)
-        meanwhile()
 
         def work(name: str) -> Record:
             return extractor(first if name == files[0] else open_ad(name), parts)
 
-        records = list(extractor.workers.map(files, work))
+        records = list(extractor.workers.map(files, work, meanwhile))
         if unread := [name for name, record in zip(files, records, strict=True) if record["unread_lines"]]:
             log.warning("Some print could not be read in %s.", some_of(unread))
         return records
