@@ -167,7 +167,7 @@ class Resources:
 
 
 def _noted_copies(store: Store) -> np.ndarray:
-    """Finding them among 200,000 ads takes over a minute, and several commands need them."""
+    """Finding them among 200,000 ads takes about a minute, and several commands need them."""
 
     def find() -> bytes:
         from ...data.pictures.copies import first_copies
