@@ -8,7 +8,7 @@ import msgspec
 from ..codes.symbols import Symbol
 from ..labels.history import Memory
 from .networks import Networks
-from .parts import Method, Recipes
+from .parts import GRID, Method, Recipes
 
 
 class Place(msgspec.Struct, frozen=True):
@@ -49,6 +49,12 @@ class Origin(msgspec.Struct, frozen=True):
     @property
     def images_place(self) -> Place:
         return Place(self.images, self.images_from_store)
+
+    def is_upgrade_of(self, earlier: "Origin") -> bool:
+        """From the light preset to a fuller one, or by the grid. Neither needs --switch."""
+        if earlier.networks.is_light:
+            return not self.networks.is_light
+        return self.networks == earlier.networks and GRID.name in self.recipes.keys() - earlier.recipes.keys()
 
 
 class TextSettings(msgspec.Struct, frozen=True):

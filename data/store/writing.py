@@ -51,7 +51,7 @@ def _earlier(path: Path, folder: Path) -> Earlier:
             if not any(shard.exists() for shard in store.shards):
                 log.warning("No shard of %s is in %s. If they are elsewhere, move them there.", path, folder)
             if upgrade := begun_upgrade(store):
-                log.info("An earlier run began to bring %s from the light preset to a fuller one.", path)
+                log.info("An earlier run began to add parts to %s.", path)
                 return Earlier(store, upgrade.origin, upgrade.text, upgrade.memory)
             return Earlier(store, store.origin, store.text_settings, store.memory)
     except DamagedIndex:
@@ -77,9 +77,9 @@ def _settings(folder: Path) -> Settings | None:
 
 
 def begun_upgrade(store: Store) -> Settings | None:
-    """Those of a run that was stopped on its way from the light preset. Its index stays light until it is done."""
-    settings = _settings(shard_folder(store.path)) if store.networks.is_light else None
-    return settings if settings and not settings.origin.networks.is_light else None
+    """Those of a run that was stopped while it upgraded the store. The index stays as it was until that is done."""
+    settings = _settings(shard_folder(store.path))
+    return settings if settings and settings.origin.is_upgrade_of(store.origin) else None
 
 
 def delete_shards_but(folder: Path, kept: Container[str]) -> None:

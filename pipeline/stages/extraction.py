@@ -88,8 +88,7 @@ def extract_features(
         if earlier.origin and not switch:
             _refuse(out, earlier.origin.networks.binding().difference(origin.networks))
         text = gather(text_choice, labels, choice, out, earlier)
-        # If this run is stopped, the next one needs no options.
-        if not earlier.store or (earlier.store.networks.is_light and _changes_networks(earlier, origin)):
+        if _must_note_settings(earlier, origin):
             memory = Memory(earlier.memory.ads if earlier.memory else {}, labels.annotations, labels.history)
             write_settings(shard_folder(out), Settings(origin, text.settings, memory))
 
@@ -126,8 +125,11 @@ def extract_features(
     )
 
 
-def _changes_networks(earlier: Earlier, origin: Origin) -> bool:
-    return bool(earlier.origin and earlier.origin.networks != origin.networks)
+def _must_note_settings(earlier: Earlier, origin: Origin) -> bool:
+    """For a new store, and an upgrade that begins or is called off: if this run stops, the next needs no options."""
+    if not earlier.store:
+        return True
+    return origin.is_upgrade_of(earlier.store.origin) or earlier.origin != earlier.store.origin
 
 
 def _images(given: Path | None, out: Path, earlier: Earlier) -> Path:

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 from pathlib import Path
+from unittest.mock import Mock
 
 import huggingface_hub
 import numpy as np
@@ -179,6 +180,20 @@ def test_a_new_part_or_network_costs_only_what_it_changes(ads, extract, monkeypa
     assert rerun("--text-encoder", "words", "--switch")["computed"] == {"printed embedding": 3}
     monkeypatch.setattr(presets, "DETR_PIXELS", 200 * 200)
     assert rerun()["computed"].keys() == {"regions", "grid", "region embeddings"}
+
+
+def test_a_stopped_grid_goes_on_unless_it_is_called_off(ads, extract, monkeypatch):
+    def stop_adding_it():
+        with monkeypatch.context() as patch:
+            patch.setattr(update.Update, "publish", Mock(side_effect=KeyboardInterrupt))
+            assert "Stopped" in refusal("extract-features", "--out", "feats.h5", "--grid")
+
+    run(*extract(ads))
+    stop_adding_it()
+    rerun("--no-grid")
+    assert rerun()["computed"] == {} and "grid" not in Store("feats.h5")
+    stop_adding_it()
+    assert rerun("--prune")["computed"] == {} and "grid" in Store("feats.h5")
 
 
 def test_an_ad_that_comes_back_is_not_mixed_with_a_newer_recipe(ads, extract, monkeypatch):
