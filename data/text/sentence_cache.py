@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 Encode = Callable[[list[str]], Iterable[tuple[Sequence[str], np.ndarray]]]  # yields batches
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _WAIT_SECONDS = 5  # for another process that is writing
+_KEYS_AT_ONCE = 900  # an older SQLite takes no more than 999 parameters
 
 
 class SentenceCache:
@@ -46,10 +47,12 @@ class SentenceCache:
         keys = list(keys)
         found = {key: self._unsaved[key] for key in keys if key in self._unsaved}
         with suppress(sqlite3.Error, OSError), _opened(self.path) as database:
-            for key in keys:
-                row = database.execute("SELECT vector, checksum FROM vectors WHERE key = ?", (key,)).fetchone()
-                if row and isinstance(row[0], bytes) and checksum(row[0]) == row[1]:
-                    found[key] = row[0]
+            for start in range(0, len(keys), _KEYS_AT_ONCE):  # each query locks the file anew
+                some = keys[start : start + _KEYS_AT_ONCE]
+                query = f"SELECT key, vector, checksum FROM vectors WHERE key IN ({','.join('?' * len(some))})"
+                for key, vector, expected in database.execute(query, some):
+                    if isinstance(vector, bytes) and checksum(vector) == expected:
+                        found[key] = vector
         return found
 
     def _save(self, vectors: Mapping[str, bytes]) -> None:
