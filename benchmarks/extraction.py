@@ -4,6 +4,7 @@ python -m benchmarks.extraction --ads DIR [--avx2]
 
 Run it in a clone, on an idle machine. The baselines need `pip install onnxruntime python-calamine`, and the
 test extra. An ad's time is that of the command on many ads less that on one, so that no start counts.
+The programs take turns, since a shared machine's speed drifts by a fifth within minutes.
 """
 
 import os
@@ -29,6 +30,7 @@ AVX2 = {
     "MKL_ENABLE_INSTRUCTIONS": "AVX2",
     "OPENBLAS_CORETYPE": "Haswell",
 }
+TURNS, COLD_RUNS = 4, 5
 STATEMENTS = ("I should buy this car because it is safe", "I should not smoke")
 
 
@@ -46,53 +48,68 @@ def extraction(ads: Path, out: Path, preset: str, environment: Mapping[str, str]
     return command("extract-features", "--images", ads, "--out", out / "feats.h5", "--preset", preset, **environment)
 
 
-def each_ad(many: Cost, one: Cost, count: int) -> Cost:
-    return Cost((many.seconds - one.seconds) / (count - 1), many.gigabytes)
+def turn(paths: Sequence[Path], scratch: Path, first: Mapping[str, str]) -> dict[str, Cost]:
+    """What an ad costs each program. Their stores are left in `scratch`."""
+    ads, each = Path(tempfile.mkdtemp(dir=scratch)), {}
+    one, *_ = (Path(shutil.copy(path, ads / f"{at}{path.suffix}")) for at, path in enumerate(paths))
+    for title, preset, environment in (("small", "small", {}), ("first", "small", first), ("light", "light", {})):
+        alone, together = (extraction(given, scratch / f"{title}-store", preset, environment) for given in (one, ads))
+        each[title] = Cost((together.seconds - alone.seconds) / (len(paths) - 1), together.gigabytes)
+    plain = subprocess.check_output([sys.executable, "-m", "benchmarks.plain_extraction", ads], text=True)
+    return each | {"plain": Cost(*map(float, plain.split()))}
 
 
 def cold(words: Sequence[object], environment: Mapping[str, str]) -> Cost:
-    """The median of five runs. Each has a new number in place of {}, so no cache knows its sentences."""
-    costs = [command(*(str(word).format(time.time_ns() % 99_991) for word in words), **environment) for _ in range(5)]
-    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+    """It has a new number in place of {}, so no cache knows its sentences."""
+    return command(*(str(word).format(time.time_ns() % 99_991) for word in words), **environment)
 
 
-def row(title: str, ours: Cost, theirs: Cost) -> None:
-    click.echo(f"| {title} | {ours} | {theirs} | {theirs.seconds / ours.seconds:.2f}x |")
+def row(title: str, pairs: Sequence[Sequence[Cost]]) -> None:
+    """Each pair is ours and the baseline's."""
+    ours, theirs = (
+        Cost(statistics.mean(cost.seconds for cost in costs), max(cost.gigabytes for cost in costs))
+        for costs in zip(*pairs, strict=True)
+    )
+    ratios = [other.seconds / own.seconds for own, other in pairs]
+    spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
+    click.echo(f"| {title} | {ours} | {theirs} | {theirs.seconds / ours.seconds:.2f}x | {spread} |")
 
 
 @click.command()
 @click.option("--ads", type=click.Path(exists=True, file_okay=False, path_type=Path), required=True)
-@click.option("--count", default=250, help="How many of them to use.")
+@click.option("--count", default=200, help="How many of them to use.")
 @click.option("--avx2", "is_avx2", is_flag=True, help="Hold a better CPU back to AVX2.")
 def main(ads: Path, count: int, is_avx2: bool) -> None:
     os.environ.update(AVX2 if is_avx2 else {})
     with tempfile.TemporaryDirectory() as name:
         scratch, paths = Path(name), pictures(ads)[:count]
-        (many := scratch / "ads").mkdir()
-        one, *_ = (Path(shutil.copy(path, many / f"{at}{path.suffix}")) for at, path in enumerate(paths))
-        first, each = first_release(scratch, is_avx2), {}
-        for title, preset, environment in (("first", "small", first), ("small", "small", {}), ("light", "light", {})):
-            _, alone, together = (
-                extraction(given, scratch / f"{title}-store", preset, environment) for given in (one, one, many)
-            )
-            each[title] = each_ad(together, alone, len(paths))
-            click.echo(f"{title}: {together} for {len(paths)} ads, and {alone} for one", err=True)
-        plain = subprocess.check_output([sys.executable, "-m", "benchmarks.plain_extraction", many], text=True)
+        first, ad = first_release(scratch, is_avx2), paths[0]
+        for environment in ({}, first):  # fills the caches
+            extraction(ad, scratch / "first-store", "small", environment)
+        turns = [turn(paths[start::TURNS], scratch, first) for start in range(TURNS)]
 
-        click.echo("| Work | coatt | Baseline | Ratio |\n|---|---|---|---|")
-        row(f"An ad, small preset, against {FIRST_RELEASE}", each["small"], each["first"])
-        row("The same, against the networks run plainly", each["small"], Cost(*map(float, plain.split())))
-        row(f"An ad, light preset, against {FIRST_RELEASE}'s small", each["light"], each["first"])
-        ours, theirs = (
-            cold(["coatt", "search", "a fast car {}", "--feats", scratch / f"{title}-store/feats.h5"], environment)
-            for title, environment in (("small", {}), ("first", first))
-        )
-        row("Cold `coatt search`", ours, theirs)
-        row(
-            "Cold `coatt describe AD.jpg`, against `coatt rank AD.jpg`",
-            cold(["coatt", "describe", one, "--preset", "small"], {}),
-            cold(["coatt", "rank", one, *(f"{text} {{}}" for text in STATEMENTS), "--preset", "small"], first),
-        )
+        click.echo("| Work | coatt | Baseline | Ratio | In each turn |\n|---|---|---|---|---|")
+        for title, ours, theirs in (
+            (f"An ad, small preset, against {FIRST_RELEASE}", "small", "first"),
+            ("The same, against the networks run plainly", "small", "plain"),
+            (f"An ad, light preset, against {FIRST_RELEASE}'s small", "light", "first"),
+        ):
+            row(title, [(each[ours], each[theirs]) for each in turns])
+        search, small = ["coatt", "search", "a fast car {}", "--feats"], ["--preset", "small"]
+        for title, our_words, their_words in (
+            (
+                "Cold `coatt search`",
+                [*search, scratch / "small-store/feats.h5"],
+                [*search, scratch / "first-store/feats.h5"],
+            ),
+            (
+                "Cold `coatt describe AD.jpg`, against `coatt rank AD.jpg`",
+                ["coatt", "describe", ad, *small],
+                ["coatt", "rank", ad, *(f"{text} {{}}" for text in STATEMENTS), *small],
+            ),
+        ):
+            _, *pairs = ((cold(our_words, {}), cold(their_words, first)) for _ in range(1 + COLD_RUNS))
+            row(title, pairs)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ that they need no padding. It pools no regions for SigLIP, and writes nothing.
 
 import resource
 import sys
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -22,9 +23,9 @@ from coatt.data.process import keep_freed_memory
 from coatt.data.store.parts import BOXES
 from coatt.extract import presets
 
-from .timing import pictures, seconds_each
+from .timing import pictures
 
-_BATCH, _ADS_A_ROUND = 8, 24
+_BATCH, _MOST_ADS = 8, 24
 
 
 class Plain:
@@ -54,5 +55,9 @@ class Plain:
 if __name__ == "__main__":
     keep_freed_memory()
     transformers.logging.set_verbosity_error()
-    seconds = seconds_each(Plain(), pictures(Path(sys.argv[1])), _ADS_A_ROUND)
+    plain, paths = Plain(), pictures(Path(sys.argv[1]))
+    plain(paths[-_BATCH:])  # to warm up
+    timed, began = paths[:_MOST_ADS], time.perf_counter()
+    plain(timed)
+    seconds = (time.perf_counter() - began) / len(timed)
     print(seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6)
