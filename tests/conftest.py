@@ -1,5 +1,8 @@
+import gc
+import importlib.util
 import json
 import logging
+import multiprocessing
 import os
 import shutil
 from pathlib import Path
@@ -15,6 +18,8 @@ from coatt.pipeline.commands import coatt
 from coatt.pipeline.commands.stages import extract_features, train_coatt
 from coatt.pipeline.measure import held_out
 
+from . import shortcuts
+
 ROOT = Path(__file__).parent.parent
 COMMANDS = {"coatt": coatt, "extract-features": extract_features, "train-coatt": train_coatt}
 os.environ |= {"DVC_NO_ANALYTICS": "1", "GRADIO_ANALYTICS_ENABLED": "False"}
@@ -22,6 +27,7 @@ settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+multiprocessing.set_forkserver_preload(shortcuts.PRELOADED)
 
 
 def invoke(command, *arguments):
@@ -55,6 +61,15 @@ def refusal(*words):
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["COATT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def less_repeated_work():
+    gc.freeze()  # each extraction collects garbage, and would go through every library that the tests import
+    with pytest.MonkeyPatch.context() as patch:
+        if importlib.util.find_spec("openvino"):  # ./run gpu does without
+            shortcuts.share_the_ocr(patch)
+        yield
 
 
 @pytest.fixture(autouse=True)

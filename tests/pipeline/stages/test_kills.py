@@ -26,16 +26,6 @@ WATCHED = (
     "coatt.extract.jobs.shard_job",
     "coatt.train",
 )
-PRELOADED = [
-    "tests.pipeline.stages.test_kills",
-    "coatt.extract.extractor",
-    "coatt.extract.regions.detr",
-    "coatt.extract.encoders.ocr",
-    "coatt.extract.encoders.siglip",
-    "coatt.pipeline.stages.extraction",
-    "coatt.pipeline.stages.training",
-    "coatt.extract.runtimes.on_cpu",
-]
 
 
 def run_until(words, folder, cache, moment, signal_number, moments):
@@ -62,7 +52,6 @@ def run_until(words, folder, cache, moment, signal_number, moments):
 
 def in_child(words, moment=None, signal_number=signal.SIGKILL):
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(PRELOADED)
     child = context.Process(
         target=run_until, args=(words, os.getcwd(), os.environ["COATT_CACHE"], moment, signal_number, "moments.json")
     )
