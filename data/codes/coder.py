@@ -46,9 +46,9 @@ class Weights(NamedTuple):
     def log_odds(self, ads: Vectors, deviations: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """N x K, given each ad's N x F shares of the fits."""
         found = np.empty_like(deviations)
-        mixtures, mixture_of = np.unique(
-            shares if len(self.slopes) > 1 else shares.sum(1)[:, None], axis=0, return_inverse=True
-        )
+        shares = shares if len(self.slopes) > 1 else shares.sum(1)[:, None]
+        are_alike = (shares == shares[:1]).all()  # as they are outside the Pitt ads; it spares a slow sort
+        mixtures, mixture_of = np.unique(shares[:1] if are_alike else shares, axis=0, return_inverse=True)
         for at, mixture in enumerate(mixtures):
             rows = mixture_of == at if len(mixtures) > 1 else slice(None)
             slopes, picture, text, offsets = (np.tensordot(mixture, by_fit, 1) for by_fit in self)

@@ -7,7 +7,7 @@ from PIL import Image
 
 HASH_BYTES = 32
 _MAX_DISTANCE = 40  # of 256 bits; unrelated pictures differ in about 128
-_MOST_NEIGHBOURS = 64
+_MOST_NEIGHBOURS, _HASHES_IN_CACHE = 64, 32
 _SIDE, _FREQUENCIES = 64, 16
 _COSINES = np.cos(np.pi / _SIDE * np.outer(np.arange(_FREQUENCIES), np.arange(_SIDE) + 0.5))
 
@@ -50,8 +50,11 @@ def find_lookalikes(hashes: np.ndarray, known: np.ndarray) -> np.ndarray:
     """For each hash, the position of its nearest lookalike among a few thousand `known` ones, or -1."""
     ours, theirs = (np.ascontiguousarray(rows).view(np.uint64) for rows in (hashes, known))
     # The lowest frequencies alone rule out nearly all pairs.
-    near = np.bitwise_count(ours[:, None, 0] ^ theirs[:, 0]) <= _MAX_DISTANCE // 2
-    rows, columns = np.nonzero(near)
+    lowest, near = theirs[:, 0].copy(), np.empty((len(ours), len(theirs)), bool)
+    for start in range(0, len(ours), _HASHES_IN_CACHE):
+        some = slice(start, start + _HASHES_IN_CACHE)
+        np.less_equal(np.bitwise_count(ours[some, :1] ^ lowest), _MAX_DISTANCE // 2, out=near[some])
+    rows, columns = np.divmod(np.flatnonzero(near), len(theirs))
     distances = np.bitwise_count(ours[rows] ^ theirs[columns]).sum(1).astype(int)
     nearest_last = np.argsort(-distances, kind="stable")[(distances > _MAX_DISTANCE).sum() :]
     found = np.full(len(hashes), -1)

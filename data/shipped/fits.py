@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from ..pictures.lookalikes import HASH_BYTES, find_lookalikes
 from ..store.ads import Ads, Rows
 
 _PITT_ID = re.compile(r"(?:^|/)(\d\d?/\d+\.(?:jpg|png))$")
-UNSEEN = -1
+UNSEEN, _NOT_LOOKED_UP = -1, -2
 
 
 def id_number(ad: str) -> int:
@@ -46,7 +47,20 @@ class Fits:
         found = find_lookalikes(ads.read("look_hashes", rows), self.look_hashes)
         return np.where(found < 0, UNSEEN, self.left_out_by[found])
 
+    @cached_property
+    def _looked_up(self) -> WeakKeyDictionary[Ads, np.ndarray]:
+        return WeakKeyDictionary()
+
     def _blind_fits(self, ads: Ads, rows: Rows) -> np.ndarray:
+        """Every coder asks, and finding them costs more than its own arithmetic."""
+        if ads not in self._looked_up:
+            self._looked_up[ads] = np.full(len(ads.ids), _NOT_LOOKED_UP, np.int8)
+        fits, rows = self._looked_up[ads], np.asarray(rows, int)
+        if len(new := rows[fits[rows] == _NOT_LOOKED_UP]):
+            fits[new] = self._look_up(ads, new)
+        return fits[rows]
+
+    def _look_up(self, ads: Ads, rows: Rows) -> np.ndarray:
         fits = self.by_picture(ads, rows)
         for at in np.flatnonzero(fits == UNSEEN).tolist():
             if (named := _PITT_ID.search(ads.ids[rows[at]])) and id_number(named[1]) in self._known_ids:
