@@ -43,23 +43,26 @@ class CpuRuntime:
         quantise(model, ranges)
         compiled = self._compilers.submit(core().compile_model, model, "CPU", self._settings)
         compiled.add_done_callback(lambda _: graph.release())
-        return _CpuNetwork(compiled)
+        return _CpuNetwork(compiled, graph.release)
 
     def onnx_note(self, path: Path, key: str) -> str:
         return str(core().read_model(path).get_rt_info()["framework"][key].value)
 
 
 class _CpuNetwork(Network):
-    def __init__(self, compiled: Future[openvino.CompiledModel]) -> None:
-        self._compiled, self._of_thread = compiled, threading.local()
+    def __init__(self, compiled: Future[openvino.CompiledModel], release: Callable[[], None]) -> None:
+        self._compiled, self._release, self._of_thread = compiled, release, threading.local()
 
     def start(self, *inputs: np.ndarray) -> Callable[[], list[np.ndarray]]:
         return functools.partial(self._run, inputs)
 
     def _run(self, inputs: tuple[np.ndarray, ...]) -> list[np.ndarray]:
-        if not hasattr(self._of_thread, "request"):
+        if is_first := not hasattr(self._of_thread, "request"):
             self._of_thread.request = self._compiled.result().create_infer_request()
-        return list(self._of_thread.request.infer(inputs, share_inputs=True).values())
+        outputs = list(self._of_thread.request.infer(inputs, share_inputs=True).values())
+        if is_first:  # where shapes vary, the weights are packed only now
+            self._release()
+        return outputs
 
 
 @functools.cache
