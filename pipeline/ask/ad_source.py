@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 Names = Sequence[Path | str] | Path | str | None
 Errand = Callable[[], object]
+_MANY_FILES = 32
 WHOLE_AD = (LOOK_HASHES.name, EMBEDDING.name, PRINTED_EMBEDDING.name)  # the parts that need no detector
 
 
@@ -62,6 +63,7 @@ class AdSource:
             raise CoattError(f"There is no folder {folder}. Check --images.")
         self._resources, self._folder = resources, folder.absolute() if folder else None
         self._extractor: Extractor | None = None
+        self._is_for_many = False
 
     def choose(
         self, images: Names, parts: Sequence[str] = (), all_pages: bool = True, meanwhile: Errand = lambda: None
@@ -106,11 +108,15 @@ class AdSource:
     def _extract(self, files: Sequence[str], parts: Sequence[str], meanwhile: Errand) -> list[Record]:
         first = open_ad(files[0])  # a file of another kind should not wait for the networks
         from ...extract.extractor import Extractor
+        from ...extract.runtimes.choice import pick_runtime
 
         resources = self._resources
         networks = resources.networks(with_detector=any(PARTS[part].network == "detector" for part in parts))
-        if not self._extractor or self._extractor.networks != networks:
-            self._extractor = Extractor(networks)
+        # A few files get all cores each. Many are quicker side by side, and from then on that runtime is kept.
+        are_many = len(files) >= _MANY_FILES
+        if not self._extractor or self._extractor.networks != networks or (are_many and not self._is_for_many):
+            self._extractor = Extractor(networks, pick_runtime(for_one_caller=not are_many))
+            self._is_for_many = are_many
         extractor, method = self._extractor, Method(networks, current_recipes(parts))
         if resources.trained:
             resources.trained.warn_of_other_recipes(method, "image files")

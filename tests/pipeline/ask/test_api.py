@@ -164,3 +164,10 @@ def test_a_grid_model_answers_for_an_image_file_though_the_store_has_no_grid(fea
     np.testing.assert_allclose(coatt.rank(TEXTS, ads / "a.jpg").score, expected, atol=1e-3)
     with pytest.raises(CoattError, match="--grid"):
         coatt.rank(TEXTS)
+
+
+def test_one_file_and_many_get_the_same_answer(feats, sample):
+    """They go through different runtimes."""
+    coatt, files = Coatt(feats), sorted(sample.glob("*.jpg"))
+    alone, together = coatt.symbols(files[0]), coatt.symbols(files)
+    assert together.score[:53].tolist() == pytest.approx(alone.score.tolist(), abs=0.01)
