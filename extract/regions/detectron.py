@@ -19,6 +19,7 @@ from .detectron_stages import channels_first, load_stages
 from .roi import roi_align
 
 _FEW_ANCHORS = 600
+_BATCHES_OF_BOXES = 6  # all at once would take hundreds of megabytes in each worker
 
 
 class Detectron:
@@ -44,7 +45,8 @@ class Detectron:
         sides = np.array([width, height] * 2, np.float32)
         boxes, objectness = self._propose(channels_first(hidden), (height, width))
         chosen = filled(Proposals.of(boxes.numpy() / sides, OBJECT, objectness.sigmoid().numpy()))
-        (maps,) = self._stages.res5(self._pooled(features, np.vstack([chosen.boxes * sides, sides * (0, 0, 1, 1)])))
+        batches = np.array_split(np.vstack([chosen.boxes * sides, sides * (0, 0, 1, 1)]), _BATCHES_OF_BOXES)
+        maps = np.concatenate([self._stages.res5(self._pooled(features, some))[0] for some in batches])
         grid = torch.nn.functional.adaptive_avg_pool2d(channels_first(maps[-1:])[0], GRID_SIDE)
         return Regions(chosen, maps[:-1].mean((1, 2)), grid.permute(1, 2, 0).numpy())
 
