@@ -58,6 +58,16 @@ def _is_absolute(path: str) -> bool:
     return path.startswith(("/", "~")) or ":/" in path
 
 
+def _lead_nowhere(ids: Iterable[str], folder: Path) -> bool:
+    """Whether none of them could be a path from that folder."""
+    try:
+        present = set(map(plain_path, os.listdir(folder)))
+    except OSError:
+        return False
+    starts = {ad.replace("\\", "/").partition("/")[0] for ad in ids}
+    return present.isdisjoint(map(plain_path, starts))
+
+
 class TableFits(NamedTuple):
     scope: str  # the subfolder that the table is about, with its last slash; or empty
     fits: dict[str, Fit]  # by name, for the names that fit any ad
@@ -71,8 +81,11 @@ class NameFitter:
 
     def fit(self, names: Collection[str], table: Path) -> TableFits:
         folder = self._folder_of(table)
-        if folder == "" and all(name in self.checksums for name in names):  # the usual case, with no look-up tables
-            return TableFits("", {name: Fit(Closeness.FROM_THE_TABLE, [name]) for name in names}, set())
+        if all(name in self.checksums for name in names):  # the usual cases, with no look-up tables
+            if folder == "":
+                return TableFits("", {name: Fit(Closeness.FROM_THE_TABLE, [name]) for name in names}, set())
+            if folder is None and _lead_nowhere(names, table.parent):
+                return TableFits("", {name: Fit(Closeness.WHOLE_ID, [name]) for name in names}, set())
         scope = f"{folder}/" if folder and plain_path(folder) in self._folders_with_ads else ""
         paths = {name: plain_path(name) for name in names}
         fits, inside = self._from_the_table(paths, table, folder)
