@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..process import start_computing
-from ..store.reader import Store
+from ..store.ads import IndexedAds
 from ..text.print_changes import Change, are_unrelated, print_change, printed_prices
 from .lookalikes import firsts_of, merged
 from .neighbours import Neighbours
@@ -25,7 +25,7 @@ _CROPPED_FROM = 0.04  # a gain in agreement by fitting
 _HASH_BITS = 12  # of 256, for a store with no thumbnails
 
 
-def first_copies(store: Store, rows: np.ndarray) -> np.ndarray:
+def first_copies(store: IndexedAds, rows: np.ndarray) -> np.ndarray:
     """For each of the `rows`, the place among them of the first that shows the same creative."""
     keys = np.ascontiguousarray(store.whole("image_checksums")[rows])
     _, distinct, file_of = np.unique(keys.view(f"V{keys.shape[1]}")[:, 0], return_index=True, return_inverse=True)
@@ -39,7 +39,7 @@ class _Tagged(NamedTuple):
 
 
 class _Search:
-    def __init__(self, store: Store, rows: np.ndarray) -> None:
+    def __init__(self, store: IndexedAds, rows: np.ndarray) -> None:
         self._store, self._rows, self._group = store, rows, np.arange(len(rows))
         start_computing()
         self._neighbours = Neighbours(store.whole("embedding"), rows)

@@ -24,6 +24,11 @@ class Ads(Protocol):
         """The ad's printed text, with a line break between lines."""
 
 
+class IndexedAds(Ads, Protocol):
+    def whole(self, name: str) -> np.ndarray:
+        """One of the small datasets, for all the ads."""
+
+
 def embeddings(ads: Ads, rows: Rows) -> Vectors:
     """Of the whole ads."""
     return Pair(ads.read("embedding", rows), ads.read("printed_embedding", rows))
@@ -41,6 +46,9 @@ class LooseAds:
 
     def read(self, name: str, rows: Rows) -> np.ndarray:
         return np.stack([self.records[row][name] for row in rows])
+
+    def whole(self, name: str) -> np.ndarray:
+        return self.read(name, range(len(self.records)))
 
     def printed(self, row: int) -> str:
         return str(self.records[row]["printed_text"].item().decode())
