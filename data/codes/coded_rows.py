@@ -75,7 +75,7 @@ class RowReader:
         if "code" in own and "value" not in own:
             self._require_no_values(row, layout)
         for column, at in layout.wide.items():
-            cells[at] = _meaning(row.cells[column], f"{row.where}, column {column}")
+            cells[at] = meaning(row.cells[column], f"{row.where}, column {column}")
         for column, places in layout.lists.items():
             self._read_list(row.cells[column], own.get("value"), places, cells, row.where)
         self._unused |= {f"the column {column}": None for column in layout.others if row.cells[column]}
@@ -119,7 +119,7 @@ class RowReader:
         cells[places] = np.maximum(cells[places], BLANK)
         for name in self._names_in(from_text_cell(cell)):
             if (at := self._place.get(code_key(name), -1)) in places:
-                cells[at] = YES if value is None else _meaning(value, where)
+                cells[at] = YES if value is None else meaning(value, where)
             elif name.lower() == "none" or _MEANINGS.get(name.lower()) == NO:
                 cells[places] = np.maximum(cells[places], NO)
             elif _MEANINGS.get(name.lower()) == SKIPPED:
@@ -147,9 +147,9 @@ def _first(names: Sequence[str], present: dict[str, str]) -> str | None:
     return next((name for name in names if name in present), None)
 
 
-def _meaning(cell: str, where: str) -> int:
-    if (meaning := _MEANINGS.get(from_text_cell(cell).lower().rstrip("\ufe0f"))) is None:
+def meaning(cell: str, where: str) -> int:
+    if (found := _MEANINGS.get(from_text_cell(cell).lower().rstrip("\ufe0f"))) is None:
         raise CoattError(
             f"{where}: {cell[:40]!r} is neither yes nor no. Write 1 or 0, yes or no, x, or ? for not coded."
         )
-    return meaning
+    return found
