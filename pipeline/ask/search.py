@@ -27,6 +27,8 @@ _LIKE_TEXT_WEIGHT = 0.15  # the printed text's, beside the picture's, between tw
 _CENTRING = 0.6  # of the mean statement. Taken off a query, it holds back the ads that suit any.
 _ADS_IN_CACHE = 288
 _EXCLUDED_FROM = 0.03  # a probability
+_FITS_FROM = 6.0  # a score; docs/page.md says what it keeps
+_MEANINGLESS_FROM, _COMMON_FROM = 0.91, 0.001  # a cosine with texts that say nothing; a word's frequency
 _WITHOUT = re.compile(r"(?i)(.*?)(?:^|,? )(?:without|with no|but no|but not|except(?: for)?) (.+)")
 _MEANT_AS_IT_STANDS = re.compile(r'(?i)\b(?:should|because)\b|["“”]')  # a statement, or a quotation
 _ARTICLE = re.compile(r"(?i)^(?:an?|the|any) ")
@@ -39,6 +41,14 @@ class Question(NamedTuple):
     excluded: list[str]
 
 
+class Scored(NamedTuple):
+    """For each ad."""
+
+    scores: np.ndarray
+    is_listed: np.ndarray  # false for a subject that the sentence leaves out
+    fits: np.ndarray  # whether the score is high enough to say so
+
+
 def require_question(
     store: Store, sentence: str | None, has_example: bool, printed: str | None, excluded: list[str]
 ) -> None:
@@ -47,17 +57,17 @@ def require_question(
     ):
         raise CoattError("Search needs either a sentence or --like with an ad; or else --printed or --not.")
     if sentence is not None:
-        _require_subject(sentence, "The query")
+        require_subject(sentence, "The query")
         require_text(
             sentence, "a sentence", store, f"For ads like it, give --like {sentence}.", "Give the sentence itself."
         )
     for subject in excluded:
-        _require_subject(subject, "--not")
+        require_subject(subject, "--not")
     if printed is not None and not printed_words(checked(printed, "--printed")):
         raise CoattError(f"--printed needs a word or a number, and {printed[:40]!r} has none.")
 
 
-def _require_subject(text: str, where: str) -> None:
+def require_subject(text: str, where: str) -> None:
     if not words(checked(text, where)) and not any(map(_is_emoji, text)):
         raise CoattError(f"{where} needs a word or an emoji, and {text[:40]!r} has none.")
 
@@ -66,7 +76,7 @@ def find(resources: Resources, question: Question, top: int | None) -> pd.DataFr
     store, (sentence, example, printed, excluded) = resources.require_store(), question
     scores, is_listed = np.zeros(len(store), np.float32), np.ones(len(store), bool)
     if sentence:
-        scores, is_listed = _by_sentence(resources, sentence)
+        scores, is_listed, _ = by_sentence(resources, sentence)
     elif example:
         scores = _by_example(resources, example)
     elif printed:
@@ -82,8 +92,8 @@ def find(resources: Resources, question: Question, top: int | None) -> pd.DataFr
     return _best(store, scores, np.flatnonzero(is_listed), top)
 
 
-def _by_sentence(resources: Resources, sentence: str) -> tuple[np.ndarray, np.ndarray]:
-    """Each ad's score, and whether it is listed. Those that print the sentence word for word come first."""
+def by_sentence(resources: Resources, sentence: str) -> Scored:
+    """Those that print the sentence word for word come first."""
     is_verbatim = resources.print_index.printing(sentence)
     is_listed = np.ones_like(is_verbatim)
     if not _MEANT_AS_IT_STANDS.search(sentence) and (parts := _WITHOUT.fullmatch(sentence)):
@@ -93,12 +103,28 @@ def _by_sentence(resources: Resources, sentence: str) -> tuple[np.ndarray, np.nd
         )
         is_listed = is_verbatim | (_chances_of(resources, subject) < _EXCLUDED_FROM)
     store, searcher = resources.require_store(), _searcher(resources)
+    directions = searcher.directions(_query(resources, sentence))
+    scores = _similarities(store, directions)
+    scores += searcher.gain_of_words * resources.print_index.likeness(sentence, searcher.rarity)
+    # For other encoders than the shipped weights', it is not known how high a score must be.
+    is_high = scores >= _FITS_FROM if resources.shipped.arrays("pictures") else np.ones_like(is_verbatim)
+    fits = is_listed & (is_verbatim | (is_high & has_a_meaning(resources, sentence)))
+    return Scored(scores + is_verbatim * (np.ptp(scores) + 1), is_listed, fits)
+
+
+def _query(resources: Resources, sentence: str) -> Vectors:
     query = embed(resources.embedder, [_emoji_named(sentence)]).map(lambda rows: rows[0].astype(np.float32))
     if mean := resources.shipped.arrays("search"):
-        query = Pair(query.picture - _CENTRING * mean["picture"], query.text - _CENTRING * mean["text"])
-    scores = _similarities(store, searcher.directions(query))
-    scores += searcher.gain_of_words * resources.print_index.likeness(sentence, searcher.rarity)
-    return scores + is_verbatim * (np.ptp(scores) + 1), is_listed
+        return Pair(query.picture - _CENTRING * mean["picture"], query.text - _CENTRING * mean["text"])
+    return query
+
+
+def has_a_meaning(resources: Resources, text: str) -> bool:
+    """The encoder reads nonsense as if it were an empty text, which suits every ad a little."""
+    pictures = resources.shipped.arrays("pictures")
+    if not pictures or any(resources.embedder.word_frequency(word) > _COMMON_FROM for word in words(text)):
+        return True
+    return bool(resources.embedder.in_picture_space([_emoji_named(text)])[0] @ pictures["vague"] < _MEANINGLESS_FROM)
 
 
 def _searcher(resources: Resources) -> Searcher:
@@ -136,7 +162,11 @@ def _chances_of(resources: Resources, subject: str) -> np.ndarray:
 def _by_example(resources: Resources, example: Chosen) -> np.ndarray:
     if resources.trained:
         log.warning("Search by an example does not use --model.")
-    store, (picture, text) = resources.require_store(), embeddings(*example).map(lambda rows: rows[0])
+    return likeness(resources.require_store(), example)
+
+
+def likeness(store: Store, example: Chosen) -> np.ndarray:
+    picture, text = embeddings(*example).map(lambda rows: rows[0])
     return _similarities(store, Pair(picture, _LIKE_TEXT_WEIGHT * text)) / np.float32(
         1 + _LIKE_TEXT_WEIGHT * text.any()
     )
