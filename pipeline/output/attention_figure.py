@@ -13,8 +13,7 @@ from ..ask.explanation import Explanation
 from .plots import png_bytes
 
 _BARS = 7
-# For the top three regions. Each label has its own corner, since the boxes often overlap.
-_OUTLINES = (("#ff5a4f", "left", "top"), ("#ffa630", "right", "bottom"), ("#ffe45c", "left", "bottom"))
+_OUTLINES = ("#ff5a4f", "#ffa630", "#ffe45c")  # of the top three regions
 
 
 def _draw_regions(axes: Axes, picture: Image.Image, boxes: np.ndarray, weights: np.ndarray) -> None:
@@ -28,13 +27,15 @@ def _draw_regions(axes: Axes, picture: Image.Image, boxes: np.ndarray, weights: 
         total[y1:y2, x1:x2] += weight
         count[y1:y2, x1:x2] += 1
     light = gaussian_filter(total / (count + 1), (6, 6, 0))
-    axes.imshow(np.asarray(picture) / 255 * (0.35 + 0.65 * light / max(light.max(), 1e-9)))
-    for at, (colour, across, down) in reversed(list(zip(np.argsort(-weights), _OUTLINES, strict=False))):
+    axes.imshow(np.asarray(picture) / 255 * (0.55 + 0.45 * light / max(light.max(), 1e-9)))
+    outlines = []
+    for place, (at, colour) in enumerate(zip(np.argsort(-weights), _OUTLINES, strict=False)):
         x1, y1, x2, y2 = corners[at]
-        axes.add_patch(Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour, linewidth=2))
-        place = x1 + 3 if across == "left" else x2 - 3, y1 + 3 if down == "top" else y2 - 3
-        label = {"facecolor": colour, "edgecolor": "none", "pad": 1.5}
-        axes.text(*place, f"{weights[at]:.1%}", ha=across, va=down, fontsize=8, bbox=label)
+        outline = Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour, zorder=5 - place, clip_on=False)
+        outline.set(linewidth=1.3, label=f"{weights[at]:.1%}")
+        outlines.append(axes.add_patch(outline))
+    # Below the picture, since on a banner the labels would hide it.
+    axes.legend(handles=outlines, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, fontsize=8)
 
 
 def _draw_symbols(axes: Axes, weights: pd.Series, title: str) -> None:
