@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from ...extract.extractor import Extractor
 
 log = logging.getLogger(__name__)
-Names = Sequence[Path | str] | Path | str | None
 Errand = Callable[[], object]
 _MANY_FILES = 32
 WHOLE_AD = (LOOK_HASHES.name, EMBEDDING.name, PRINTED_EMBEDDING.name)  # the parts that need no detector
@@ -52,6 +51,9 @@ class Chosen(NamedTuple):
 
     def printed_on_one_line(self) -> list[str]:
         return [self.ads.printed(row).replace("\n", " ") for row in self.rows]
+
+
+Names = Sequence[Path | str] | Path | str | Chosen | None
 
 
 class AdSource:
@@ -72,6 +74,8 @@ class AdSource:
 
         While the networks for that are compiled and run, `meanwhile` may load what the question needs next.
         """
+        if isinstance(images, Chosen):
+            return images
         if images is None:
             store = self._resources.require_store()
             return Chosen(store, np.arange(len(store)))

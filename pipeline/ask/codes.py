@@ -9,7 +9,7 @@ import pandas as pd
 from ...data.codes.codebooks import NAMED, SYMBOLS
 from ...data.codes.coded_rows import Draw
 from ...data.codes.coded_tables import nothing_coded, read_coded
-from ...data.codes.own_codes import Code, by_choice, own_coder, read_codebook
+from ...data.codes.own_codes import REFERENCE, Code, by_choice, own_coder, read_codebook
 from ...data.errors import CoattError
 from ...data.tables import Source, some_of
 from ...train.agreement import LEAST_EXAMPLES, YES_FROM, agreement
@@ -22,25 +22,28 @@ _VALUES_AT_ONCE = 2**19
 _ONE_CHOICE = "code"  # as the choice of a whole codebook is called, and so the column that names its codes
 
 
-def open_coding(resources: Resources, codebook: str | Source, coded: Sequence[Source], one_choice: bool) -> Coding:
-    """A `codebook` that is text is the name of one of ours. The tables are read before any network is loaded."""
-    store = resources.require_store() if coded else resources.store
-    if resources.trained and codebook != SYMBOLS.name:
-        log.warning("This codebook does not use --model, which learns only symbols.")
+def codes_of(resources: Resources, codebook: str | Source, one_choice: bool) -> list[Code]:
+    """A `codebook` that is text is the name of one of ours."""
     if isinstance(codebook, str):
         if one_choice:
             raise CoattError(f"--one-choice is for a codebook of your own, and not for the {codebook}.")
-        book = NAMED[codebook]
-        coder = resources.coder if book is SYMBOLS else book.coder(resources.shipped, resources.embedder)
-        codes = [Code(name, choice="topic" * book.one_choice) for name in coder.names]
-    else:
-        codes = read_codebook(codebook)
-        if one_choice and any(code.choice for code in codes):
-            raise CoattError(f"{codebook} says which codes are a choice. Leave out --one-choice, or that column.")
-        codes = [code._replace(choice=_ONE_CHOICE) for code in codes] if one_choice else codes
+        book, described = NAMED[codebook], {code.name: code.description for code in REFERENCE[codebook]}
+        names = resources.coder.names if book is SYMBOLS else book.prompts
+        return [Code(name, described.get(name, ""), "topic" * book.one_choice) for name in names]
+    codes = read_codebook(codebook)
+    if one_choice and any(code.choice for code in codes):
+        raise CoattError(f"{codebook} says which codes are a choice. Leave out --one-choice, or that column.")
+    return [code._replace(choice=_ONE_CHOICE) for code in codes] if one_choice else codes
+
+
+def open_coding(resources: Resources, codebook: str | Source, coded: Sequence[Source], one_choice: bool) -> Coding:
+    """The tables are read before any network is loaded."""
+    store, codes = resources.require_store() if coded else resources.store, codes_of(resources, codebook, one_choice)
     choices = by_choice(codes).values()
     verdicts = read_coded(coded, codes, store) if coded and store else nothing_coded(len(codes))
     if isinstance(codebook, str):
+        book = NAMED[codebook]
+        coder = resources.coder if book is SYMBOLS else book.coder(resources.shipped, resources.embedder)
         parts = [Part(places, coder) for places in choices]
     else:
         parts = [

@@ -24,13 +24,17 @@ _MOST_SHORTLISTED = 20_000
 _ALIKE_FROM = 0.8  # a cosine with an ad that is coded or chosen
 
 
+class AllCoded(CoattError):
+    pass
+
+
 def next_ads(coding: Coding, store: Store, count: int) -> pd.DataFrame:
     if count > MOST_ADS:
         raise CoattError(f"--next takes at most {MOST_ADS:,} ads.")
     order = np.argsort([checksum(ad.encode()) for ad in store.ids])
     is_open = ~np.isin(order, _finished(coding.verdicts))
     if not is_open.any():
-        raise CoattError(f"Every ad of {store.name} is coded.")
+        raise AllCoded(f"Every ad of {store.name} is coded.")
     if count > is_open.sum():
         log.warning("Only %d ads are left to code.", count := int(is_open.sum()))
     # Hard ads must lie behind the last random one, or that sample would have gaps.
