@@ -22,7 +22,7 @@ from . import shortcuts
 
 ROOT = Path(__file__).parent.parent
 COMMANDS = {"coatt": coatt, "extract-features": extract_features, "train-coatt": train_coatt}
-os.environ |= {"DVC_NO_ANALYTICS": "1", "GRADIO_ANALYTICS_ENABLED": "False"}
+os.environ["DVC_NO_ANALYTICS"] = "1"
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
 )

@@ -25,7 +25,9 @@ from coatt.extract.pixels import bucket_size
 from coatt.extract.regions.detr import Detr
 from coatt.extract.runtimes.on_cpu import CpuRuntime
 from coatt.pipeline import Coatt, Store
+from coatt.pipeline.ask.collection import Filters
 
+from .browsing import serving
 from .conftest import ROOT, run
 
 pytestmark = pytest.mark.pretrained
@@ -115,16 +117,6 @@ def test_cached_weights_need_no_network(demo, monkeypatch):
     run("coatt", "rank", demo / "sample/synthetic-000.jpg", "I should buy something new", "--preset", "small")
 
 
-def serve_for_a_moment(words):
-    command = [Path(sys.executable).with_name(words[0]), *words[1:]]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
-        try:
-            address = next(found[0] for line in server.stderr if (found := re.search(r"http://127\S+", line)))
-            assert requests.get(address).ok
-        finally:
-            server.terminate()
-
-
 @pytest.mark.parametrize(
     "page",
     ["README.md", "docs/count.md", "docs/describe.md", "docs/your-own-ads.md", "docs/reproduce.md", "docs/api.md"],
@@ -147,8 +139,9 @@ def test_the_commands_of_the_readme_and_the_guides_run(demo, page):
                     pass  # the next test runs the one, and the other is what runs this test
                 case ["printf", *_]:
                     subprocess.run(line, shell=True, check=True)
-                case ["coatt", "serve", *_] as words:
-                    serve_for_a_moment(words)
+                case ["coatt", "serve", *options]:
+                    with serving(*options) as (address, _):
+                        assert requests.get(address).ok
                 case words:
                     run(*words)
 
@@ -253,3 +246,11 @@ def test_descriptions_alone_code_the_posters(coatt):
     book = {"travel": "a car, a bicycle or a scooter", "food": "food or coffee", "devices": "a phone, camera or laptop"}
     best = coatt.code(book, [ad for ad in topics if topics[ad] in book], one_choice=True).drop_duplicates("image")
     assert (best.code == best.image.map(topics)).mean() > 0.8
+
+
+def test_nonsense_and_absent_subjects_fit_no_ad(coatt):
+    said = coatt.store.annotations.statements
+    for filters in (Filters(sentence="qzxwvk"), Filters(symbol="qzxwvk"), Filters(sentence="bagpipes")):
+        assert not len(coatt.select(filters).rows) and len(coatt.select(filters._replace(nearest=True)).rows)
+    rows = coatt.select(Filters(sentence="a car")).rows
+    assert 0 < len(rows) < 20 and " car " in " ".join(said[coatt.store.ids[rows[0]]])

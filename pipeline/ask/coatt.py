@@ -1,19 +1,22 @@
 """Ask questions about ads. Every answer is a pandas frame, keyed by the user's own paths."""
 
 import functools
+import logging
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeAlias, TypeVar
 
+import numpy as np
 import pandas as pd
 from PIL import Image
 
-from ...data.codes.codebooks import NAMED
+from ...data.codes.codebooks import NAMED, SYMBOLS
+from ...data.codes.own_codes import Code
 from ...data.codes.symbols import Symbol
 from ...data.errors import CoattError, users_errors
 from ...data.process import one_thread_at_a_time
-from ...data.store.parts import CELL_EMBEDDINGS, REGION_EMBEDDINGS
+from ...data.store.parts import CELL_EMBEDDINGS, PICTURE_SIZE, REGION_EMBEDDINGS, THUMBNAIL
 from ...data.store.reader import Store
 from ...data.tables import Source
 from ...data.writing.catalogue import read_catalogue, standard_catalogue
@@ -38,11 +41,16 @@ from .coding import Coding
 from .ranking import Statements, choose_statements, rank_candidates, rank_shared
 from .resources import Resources
 from .slips import require_text
+from .surveys import Book
 from .symbols import ads_by_symbol, symbols_by_ad
 
 if TYPE_CHECKING:
+    from .collection import Collection, Filters, Selection
     from .explanation import Explanation
+    from .portrait import Portrait
+    from .relatives import Relatives
 
+log = logging.getLogger(__name__)
 Parameters = ParamSpec("Parameters")
 Answer = TypeVar("Answer")
 Table: TypeAlias = Path | str | pd.DataFrame
@@ -97,6 +105,7 @@ class Coatt:
         with one_thread_at_a_time():
             self._resources = Resources(feats, model, choice, table)
         self._source = AdSource(self._resources, images)
+        self._known_collection: Collection | None = None
         feats, model, images = (path.absolute() if path else None for path in (feats, model, images))
         metadata = table.absolute() if isinstance(table, Path) else metadata
         self._reopen = functools.partial(Coatt, feats, model, choice, images=images, metadata=metadata)
@@ -277,7 +286,9 @@ class Coatt:
         ads = self._for_ranking(_one_name(image, "image"), *_EXPLAINED, all_pages=False)
         from .explanation import explain_ad
 
-        return explain_ad(self._resources.model, self._source, ads.ads, ads.rows[0], texts)
+        return explain_ad(
+            self._resources.model, ads.ads, ads.rows[0], texts, self._source.picture(ads.ads, ads.rows[0])
+        )
 
     @_question
     def report(
@@ -288,35 +299,95 @@ class Coatt:
         *,
         bank: Path | str | None = None,
         top: int | None = None,
+        codebook: Codebook | None = None,
+        coded: Tables = None,
+        one_choice: bool = False,
     ) -> None:
-        """Write one self-contained HTML file, and its figures as PNG in `<name>-figures` beside it.
+        """Write one self-contained HTML file, and the attention figures as PNG in `<name>-figures` beside it.
 
-        It shows the first `top` of the `images`; or else the store's symbols, and `top` of its ads (12).
+        It shows the first `top` of the `images`; or else what the whole store says, with `top` of its ads (12).
         """
         from ..output.report import Report
 
-        top, texts = optional_count(top, "top"), choose_statements(self._resources, statements, bank)
-        report = Report(as_path(out, "out"), self._resources, self._source)
-        ads = self._for_ranking(images, *_EXPLAINED)
+        if codebook is None and (as_tables(coded, "coded") or one_choice):
+            raise CoattError("--coded and --one-choice go with --codebook. Give it too.")
+        top, book = optional_count(top, "top"), None if codebook is None else as_book(codebook, coded, one_choice)
+        texts = [] if statements is None and bank is None else choose_statements(self._resources, statements, bank)
+        report = Report(as_path(out, "out"), self._resources, self._source, texts)
         if images is None:
-            report.write_overview(ads, texts, top or _REPORTED_ADS)
+            report.write_overview(self._collection, book, top or _REPORTED_ADS)
         else:
-            report.write_ads(Chosen(ads.ads, ads.rows[:top]), texts)
+            ads = self._for_ranking(images, *_EXPLAINED)
+            report.write_ads(Chosen(ads.ads, ads.rows[:top]), book and codes.open_coding(self._resources, *book))
+
+    @public
+    def picture(self, image: Path | str) -> Image.Image | None:
+        """Of a stored ad; None if its file is gone or has changed. It does not wait for other questions."""
+        ad = self.stored([_one_name(image, "image")])
+        return self._source.picture(ad.ads, ad.rows[0])
+
+    # The page asks the following too.
+
+    def stored(self, ids: Sequence[str]) -> Chosen:
+        """Ads by their ids alone, so that no name leads to a file."""
+        if not all(ad in self._resources.require_store().row_of for ad in ids):
+            with one_thread_at_a_time():
+                self._resources.refresh()
+        store = self._resources.require_store()
+        if unknown := [ad for ad in ids if ad not in store.row_of]:
+            raise CoattError(f"{store.name} has no ad {unknown[0]}. Its ids look like {store.ids[0]}.")
+        return Chosen(store, np.array([store.row_of[ad] for ad in ids], int))
 
     @_question
-    def picture(self, image: Path | str) -> Image.Image | None:
-        """Of a stored ad; None if its file is gone or has changed."""
-        store = self._resources.require_store()
-        if (row := store.row_of.get(_one_name(image, "image"))) is None:
-            raise CoattError(f"{store.name} has no ad {image}. Its ids look like {store.ids[0]}.")
-        return self._source.picture(store, row)
+    def extracted(self, files: Sequence[str]) -> Chosen:
+        """Files or pages with all that a portrait needs, so that the networks run once for any number of questions."""
+        return self._for_ranking(files, *_EXPLAINED, THUMBNAIL.name, PICTURE_SIZE.name, all_pages=False)
+
+    @_question
+    def select(self, filters: "Filters", book: Book | None = None) -> "Selection":
+        return self._collection.select(filters, book)
+
+    @_question
+    def metadata_columns(self) -> dict[str, pd.Series]:
+        return self._collection.columns
+
+    @_question
+    def codes_of(self, book: Book) -> list[Code]:
+        return codes.codes_of(self._resources, book.codebook, book.one_choice)
+
+    @_question
+    def codes_for(self, ads: Chosen, book: Book) -> pd.DataFrame:
+        """As `code`, by a model that is fitted once for each state of the coded ads."""
+        return pd.concat(codes.codes_by_ad(self._collection.coding(book), ads))
+
+    @_question
+    def portrait(self, ad: Chosen, statements: Sequence[str] = (), book: Book | None = None) -> "Portrait":
+        from .portrait import portraits
+
+        return next(portraits(self._resources, ad, statements, book and self._collection.coding(book)))
+
+    @_question
+    def relatives(self, ad: Chosen) -> "Relatives":
+        from .relatives import relatives
+
+        return relatives(self._resources.require_store(), ad)
+
+    @property
+    def _collection(self) -> "Collection":
+        from .collection import Collection
+
+        if not self._known_collection or self._known_collection.store is not self.store:
+            self._known_collection = Collection(self._resources)
+        return self._known_collection
 
     def _with_metadata(self, results: pd.DataFrame) -> pd.DataFrame:
         return self._resources.metadata.beside(results) if self._resources.metadata else results
 
     def _coding(self, codebook: Codebook, coded: Tables, one_choice: bool) -> Coding:
-        book, tables = _as_codebook(codebook), as_tables(coded, "coded")
-        return codes.open_coding(self._resources, book, tables, as_flag(one_choice, "one_choice"))
+        book = as_book(codebook, coded, one_choice)
+        if self._resources.trained and book.key != SYMBOLS.name:
+            log.warning("This codebook does not use --model, which learns only symbols.")
+        return codes.open_coding(self._resources, *book)
 
     def _symbol_name(self, name: object) -> str:
         if not isinstance(name, str):
@@ -344,6 +415,10 @@ def _in_turns(frames: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         if frame is None:
             return
         yield frame
+
+
+def as_book(codebook: Codebook, coded: Tables, one_choice: bool) -> Book:
+    return Book(_as_codebook(codebook), tuple(as_tables(coded, "coded")), as_flag(one_choice, "one_choice"))
 
 
 def _as_codebook(codebook: object) -> str | Source:

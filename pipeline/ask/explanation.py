@@ -13,9 +13,6 @@ from ...data.pictures.geometry import grid_cells
 from ...data.store.ads import Ads
 from ...train.model import Model
 from ...train.models.ranker import total
-from .ad_source import AdSource
-
-_SHOWN_STATEMENTS = 8
 
 
 @dataclass(frozen=True)
@@ -28,23 +25,23 @@ class Explanation:
     symbols: pd.Series  # the ad's scores, strongest first
     symbol_boxes: dict[str, np.ndarray]  # each one's own place
     printed_text: list[str]
-    statements: pd.DataFrame  # the best ones: statement, score, and each cue's part of the score
+    statements: pd.DataFrame  # the best first: statement, score, and each cue's part of the score
     typical: pd.Series  # each cue's mean over all the statements
 
 
 @torch.no_grad()
-def explain_ad(model: Model, source: AdSource, ads: Ads, row: int, statements: Sequence[str]) -> Explanation:
+def explain_ad(model: Model, ads: Ads, row: int, statements: Sequence[str], picture: Image.Image | None) -> Explanation:
     view, names, boxes = model.ranker.view(ads, [row]), model.coder.names, ads.read("boxes", [row])[0]
     table, typical = pd.DataFrame({"statement": [], "score": []}), pd.Series(dtype=float)
     if statements:
         cues = view.cues(statements)
         columns = {name: part[0].cpu().numpy() for name, part in {"score": total(cues), **cues}.items()}
         table = pd.DataFrame({"statement": statements, **columns})
-        table, typical = table.nlargest(_SHOWN_STATEMENTS, "score"), table[list(cues)].mean()
+        table, typical = table.sort_values("score", ascending=False, kind="stable"), table[list(cues)].mean()
     weights = [hop.regions[0].cpu().numpy() for hop in view.hops]
     return Explanation(
         image=ads.ids[row],
-        picture=source.picture(ads, row),
+        picture=picture,
         boxes=grid_cells(math.isqrt(len(weights[0]))) if model.ranker.settings.kind.array == "grid" else boxes,
         regions=weights,
         attended_symbols=[

@@ -9,7 +9,7 @@ import click
 from . import options
 from .asking import (
     Sources,
-    networks_options,
+    coding_options,
     open_coatt,
     require_table,
     result_options,
@@ -172,6 +172,7 @@ def search(
     cls=Command,
     epilog=example(
         "coatt explain --feats feats.h5 --out report.html",
+        "coatt explain --feats feats.h5 --codebook codebook.csv --coded coded.csv",
         'coatt explain ad.jpg --statement "I should buy it" --preset small',
     ),
 )
@@ -182,6 +183,7 @@ def search(
 @click.option("--statement", "statements", multiple=True, help="A statement to rank; may be repeated.")
 @_bank
 @_top("How many ads to show in full: of a store, 12; of those that you name, all.")
+@coding_options(required=False, remark="With coded ads, the report gives its shares.")
 @source_options
 @_images
 def explain(
@@ -190,20 +192,56 @@ def explain(
     statements: Sequence[str],
     bank: Path | None,
     top: int | None,
+    codebook: str | None,
+    coded: Sequence[Path],
+    one_choice: bool,
     folder: Path | None,
     **sources: Unpack[Sources],
 ) -> None:
-    """Write an HTML report of where the model looked, and why it ranked as it did."""
-    open_coatt(sources, folder).report(out, images or None, statements or None, bank=bank, top=top)
+    """Write a report of what the ads want, as one HTML file to send to others."""
+    open_coatt(sources, folder).report(
+        out,
+        images or None,
+        statements or None,
+        bank=bank,
+        top=top,
+        codebook=codebook,
+        coded=coded,
+        one_choice=one_choice,
+    )
     deliver(Result([f"Open {out}"]))
 
 
-@click.command(cls=Command, epilog=example("coatt serve --feats feats.h5 --model model"))
-@networks_options
+@click.command(
+    cls=Command,
+    epilog=example(
+        "coatt serve --feats feats.h5", "coatt serve --feats feats.h5 --codebook codebook.csv --answers coded.csv"
+    ),
+)
+@source_options
 @_images
+@coding_options(required=False, remark="It is what the page's coder fills in; by default, topics.")
+@click.option(
+    "--answers",
+    type=options.PATH,
+    help="The CSV file to which the coder's answers are added. By default it lies beside the store.",
+)
 @click.option("--port", type=click.IntRange(1, 65535), help="By default, the first free one from 7860.")
-def serve(port: int | None, folder: Path | None, **sources: Unpack[Sources]) -> None:
-    """Open a page, on this machine alone, to try ads and to search a store."""
-    from ..output.web import serve
+def serve(
+    codebook: str | None,
+    coded: Sequence[Path],
+    one_choice: bool,
+    answers: Path | None,
+    port: int | None,
+    folder: Path | None,
+    **sources: Unpack[Sources],
+) -> None:
+    """Open a page, on this machine alone, to browse and code a store's ads and to try new ones."""
+    from ..ask.coatt import as_book
+    from ..output.page.server import serve
 
-    serve(open_coatt(sources, folder), port)
+    if not sources["feats"] and (codebook or coded or one_choice or answers):
+        raise click.UsageError("The page codes the ads of a store. Give --feats too.")
+    if not codebook and (coded or one_choice):
+        raise click.UsageError("--coded and --one-choice go with --codebook.")
+    serve(open_coatt(sources, folder), as_book(codebook or "topics", coded, one_choice), answers, port)

@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import TypedDict
 
 import click
 
@@ -14,12 +14,13 @@ class Sources(TypedDict):
     feats: Path | None
     model: Path | None
     preset: str | None
-    metadata: NotRequired[Path | None]
+    metadata: Path | None
 
 
-networks_options = options.together(options.feats(required=False), options.model, options.preset)
 source_options = options.together(
-    networks_options,
+    options.feats(required=False),
+    options.model,
+    options.preset,
     click.option("--metadata", type=options.FILE, help="A table of the store's ads, whose columns join the results."),
 )
 result_options = options.together(
@@ -28,18 +29,33 @@ result_options = options.together(
 )
 
 
+def coding_options(required: bool, remark: str = "") -> options.Decorator:
+    return options.together(
+        click.option(
+            "--codebook",
+            metavar="FILE|topics|sentiments|symbols",
+            required=required,
+            help=f"A table with the columns code and description, a list of codes, or one of ours. {remark}",
+        ),
+        click.option(
+            "--coded", type=options.FILE, multiple=True, help="A table of ads that people coded; may be repeated."
+        ),
+        click.option("--one-choice", is_flag=True, help="Each ad has exactly one of the codes."),
+    )
+
+
 def open_coatt(sources: Sources, folder: Path | None = None) -> "pipeline.Coatt":
     networks = pipeline.NetworkChoice(sources["preset"])
-    return pipeline.Coatt(sources["feats"], sources["model"], networks, images=folder, metadata=sources.get("metadata"))
+    return pipeline.Coatt(sources["feats"], sources["model"], networks, images=folder, metadata=sources["metadata"])
 
 
 def require_table(out: Path | None, sources: Sources, *inputs: Path | str | None) -> None:
     from ..output.destinations import RESULT_TABLE, require_destination
 
     if out:
-        require_destination(out, RESULT_TABLE, [sources.get("metadata"), *inputs])
+        require_destination(out, RESULT_TABLE, [sources["metadata"], *inputs])
 
 
 def warn_of_unused_metadata(sources: Sources, out: Path | None, as_json: bool) -> None:
-    if sources.get("metadata") and as_json and not out:
+    if sources["metadata"] and as_json and not out:
         logging.getLogger("coatt").warning("This JSON has no place for the columns of --metadata. --out saves them.")

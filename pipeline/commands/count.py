@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any, Unpack
 import click
 
 from . import options
-from .asking import Sources, open_coatt, require_table, result_options, source_options, warn_of_unused_metadata
+from .asking import (
+    Sources,
+    coding_options,
+    open_coatt,
+    require_table,
+    result_options,
+    source_options,
+    warn_of_unused_metadata,
+)
 from .results import InParts, Result, Table, deliver, frame_result, records
 from .shell import Command, example, plain
 
@@ -15,18 +23,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SHOWN_OF_A_THEME = 3
-_coding_options = options.together(
-    click.option(
-        "--codebook",
-        metavar="FILE|topics|sentiments|symbols",
-        required=True,
-        help="A table with the columns code and description, a list of codes, or one of ours.",
-    ),
-    click.option(
-        "--coded", type=options.FILE, multiple=True, help="A table of ads that people coded; may be repeated."
-    ),
-    click.option("--one-choice", is_flag=True, help="Each ad has exactly one of the codes."),
-)
 
 
 @click.command(
@@ -39,7 +35,7 @@ _coding_options = options.together(
     ),
 )
 @click.argument("images", nargs=-1, metavar="[AD.jpg]...")
-@_coding_options
+@coding_options(required=True)
 @click.option("--check", is_flag=True, help="Say how well the model agrees with the coders, and they with each other.")
 @click.option("--next", "count", type=click.IntRange(1), help="List so many ads to code next, as a table to fill in.")
 @source_options
@@ -119,7 +115,7 @@ def _likely(frames: Iterable["pd.DataFrame"]) -> Iterator[Table]:
         "coatt shares --feats feats.h5 --codebook topics --metadata ads.csv --by site --weight spend",
     ),
 )
-@_coding_options
+@coding_options(required=True)
 @click.option("--by", metavar="COLUMN", help="Also for each value of this column of --metadata; for dates, each month.")
 @click.option("--weight", metavar="COLUMN", help="Count each ad by this column of --metadata, such as spend.")
 @click.option("--distinct", is_flag=True, help="Count each creative once, however many copies it has.")

@@ -28,15 +28,17 @@ _MONTH = re.compile(r"\d{4}-\d\d")
 
 
 def save(table: pd.DataFrame, counting: Counting, path: Path) -> None:
+    if not (as_svg := path.suffix.lower() == ".svg"):
+        _warn_of_missing_letters(table, path)
+    publish(path, drawn(table, counting, as_svg))
+
+
+def drawn(table: pd.DataFrame, counting: Counting, as_svg: bool) -> bytes:
     import matplotlib.style
 
     with matplotlib.style.context(["default", _STYLE]):
         figure = _figure(table, counting)
-        if path.suffix.lower() == ".svg":
-            publish(path, svg_bytes(figure))
-        else:
-            _warn_of_missing_letters(table, path)
-            publish(path, png_bytes(figure, _DPI))
+        return svg_bytes(figure) if as_svg else png_bytes(figure, _DPI)
 
 
 def _figure(table: pd.DataFrame, counting: Counting) -> "Figure":
@@ -45,7 +47,10 @@ def _figure(table: pd.DataFrame, counting: Counting) -> "Figure":
     overall, groups = table[table.group == ALL], table[table.group != ALL]
     most = _MOST_PANELS if len(groups) else _MOST_CODES
     shown = overall.sort_values("share", ascending=False, kind="stable")[:most]
-    notes = [_method(table, counting), *([f"The {most} commonest of {len(overall)} codes."] * (most < len(overall)))]
+    notes = [
+        method_in_words(table, counting),
+        *([f"The {most} commonest of {len(overall)} codes."] * (most < len(overall))),
+    ]
     figure, unit = Figure(layout="constrained"), counting.weight or ("creatives" if counting.distinct else "ads")
     if not len(groups):
         height = _draw_overall(figure.add_subplot(), shown)
@@ -60,7 +65,7 @@ def _figure(table: pd.DataFrame, counting: Counting) -> "Figure":
     return figure
 
 
-def _method(table: pd.DataFrame, counting: Counting) -> str:
+def method_in_words(table: pd.DataFrame, counting: Counting) -> str:
     overall = table[table.group == ALL]
     count = f"{overall.ads.iloc[0]:,} {'distinct creatives' if counting.distinct else 'ads'}"
     if not len(corrected := overall[overall.method != BY_MODEL]):

@@ -249,4 +249,4 @@ def test_every_table_of_ads_carries_the_metadata(feats, words):
 def test_the_report_shows_the_metadata_as_text(feats):
     Path("sites.csv").write_text("image,site\nsynthetic-001,<i>news\n")
     run("coatt", "explain", "synthetic-001.jpg", "--feats", feats, "--metadata", "sites.csv")
-    assert "<b>site:</b> &lt;i&gt;news" in Path("report.html").read_text()
+    assert "<dt>site</dt><dd>&lt;i&gt;news" in Path("report.html").read_text()

@@ -1,6 +1,5 @@
 """rank, symbols, search and explain."""
 
-import re
 import shutil
 from pathlib import Path
 
@@ -86,13 +85,6 @@ def test_users_text_stays_text(ads, extract):
     assert "<script" not in page and "&lt;script&gt;alert(1)" in page
 
 
-def test_a_stores_report_is_self_contained(feats, model):
-    run("coatt", "explain", "--feats", feats, "--model", model, "--out", "out/report.html", "--top", 3)
-    page = Path("out/report.html").read_text()
-    assert all(part in page for part in ("The collection", "The worst mistakes", "printed words", "synthetic"))
-    assert page.count(" src=") == page.count(' src="data:') > 3 and len(list(Path("out/report-figures").iterdir())) == 3
-
-
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -122,15 +114,3 @@ def test_symbols_and_ads_come_strongest_first_and_by_the_model(feats, model):
     assert coatt.symbols(top=1).score.tolist() == every.groupby("image").score.max().tolist()
     assert coatt.ads_with("love", top=3).score.tolist() == every[every.symbol == "love"].score.nlargest(3).tolist()
     assert not np.allclose(every.score, plain.score)
-
-
-def test_the_worst_mistakes_are_mistakes(ads, extract):
-    """Each ad's statement is its own print, so the printed words find it."""
-    run(*extract(ads))
-    store = Store("feats.h5")
-    rows = "".join(f"{ad},{' '.join(store.printed(row).split())}\n" for row, ad in enumerate(store.ids))
-    (ads / "statements.csv").write_text(f"image,statement\n{rows}")
-    run(*extract(ads))
-    run("coatt", "explain", "--feats", "feats.h5")
-    page = Path("report.html").read_text()
-    assert page.count("came in place") == 3 - int(re.search(r"(\d) put one of their own first", page)[1]) < 3
