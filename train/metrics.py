@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NotRequired, Required, TypedDict
+from typing import NamedTuple, NotRequired, Required, TypedDict
 
 import numpy as np
 
@@ -41,6 +41,49 @@ def mean_interval(values: Sequence[float] | np.ndarray) -> Figure:
     return Figure(value=mean, low=mean - spread, high=mean + spread)
 
 
+class Repeats(NamedTuple):
+    """A figure of each ad, from models that were trained with several seeds."""
+
+    ads: list[str]
+    folds: np.ndarray  # for each ad: which of a seed's models judged it
+    values: np.ndarray  # seeds x ads
+
+    def on(self, ads: Sequence[str]) -> "Repeats":
+        place = {ad: at for at, ad in enumerate(self.ads)}
+        kept = [place[ad] for ad in ads]
+        return Repeats(list(ads), self.folds[kept], self.values[:, kept])
+
+    def firsts(self) -> "Repeats":
+        """From ranks, whether each is the first."""
+        return self._replace(values=(self.values == 1) * 1.0)
+
+    def variances_by_seed(self) -> list[tuple[float, int]]:
+        """What each fold's models add to the variance of the mean, with its degrees of freedom."""
+        seeds, count = self.values.shape
+        sums = (self.values[:, self.folds == fold].sum(1) / count for fold in np.unique(self.folds))
+        return [(float(part.var(ddof=1)) / seeds, seeds - 1) for part in sums] if seeds > 1 else []
+
+
+def repeated_interval(
+    ours: Repeats, others: Repeats | None = None, least: float = -math.inf, most: float = math.inf
+) -> Figure:
+    """Of the mean over ads and seeds; or of its difference from that of `others`, on the same ads.
+
+    The variance between ads and that between seeds are added, with Satterthwaite's degrees of freedom.
+    That counts their interplay twice, so it errs on the wide side.
+    """
+    from scipy import stats
+
+    by_ad = ours.values.mean(0) - (others.values.mean(0) if others else 0)
+    parts = [(float(by_ad.var(ddof=1)) / len(by_ad), len(by_ad) - 1)] if len(by_ad) > 1 else []
+    parts += ours.variances_by_seed() + (others.variances_by_seed() if others else [])
+    mean, spread = float(by_ad.mean()), 0.0
+    if variance := sum(part for part, _ in parts):
+        freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
+        spread = float(stats.t.ppf(0.975, freedom)) * variance**0.5
+    return Figure(value=mean, low=max(mean - spread, least), high=min(mean + spread, most))
+
+
 def share_interval(hits: Sequence[bool] | np.ndarray) -> Figure:
     """Wilson's interval, which holds near 0 and 1 too."""
     from scipy import stats
@@ -52,9 +95,11 @@ def share_interval(hits: Sequence[bool] | np.ndarray) -> Figure:
 
 def rank_figures(ranks: Ranks) -> RankFigures:
     best = np.array([places[0] for places in ranks.values()])
+    mean_rank = mean_interval(best)
+    mean_rank["low"] = max(mean_rank["low"], 1)
     return RankFigures(
         ads=len(ranks),
-        mean_rank=mean_interval(best),
+        mean_rank=mean_rank,
         top1=share_interval(best == 1),
         recall_at_3=share_interval(best <= 3),
         recall_at_10=share_interval(best <= 10),
