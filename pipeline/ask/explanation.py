@@ -1,6 +1,5 @@
 """Why a model ranked an ad's statements as it did."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,10 +8,9 @@ import pandas as pd
 import torch
 from PIL import Image
 
-from ...data.pictures.geometry import grid_cells
 from ...data.store.ads import Ads
 from ...train.model import Model
-from ...train.models.ranker import total
+from ...train.models.ranker import attended_boxes, total
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class Explanation:
     picture: Image.Image | None  # None if the file is gone or has changed
     boxes: np.ndarray  # of the regions that were attended to, from 0 to 1
     regions: list[np.ndarray]  # each hop's weight for each box
-    attended_symbols: list[pd.Series]  # each hop's weight for each symbol; empty for the paper's baselines
+    attended_symbols: list[pd.Series]  # the weight that each hop gave each symbol; empty for the paper's baselines
     symbols: pd.Series  # the ad's scores, strongest first
     symbol_boxes: dict[str, np.ndarray]  # each one's own place
     printed_text: list[str]
@@ -31,7 +29,7 @@ class Explanation:
 
 @torch.no_grad()
 def explain_ad(model: Model, ads: Ads, row: int, statements: Sequence[str], picture: Image.Image | None) -> Explanation:
-    view, names, boxes = model.ranker.view(ads, [row]), model.coder.names, ads.read("boxes", [row])[0]
+    view, names = model.ranker.view(ads, [row]), model.coder.names
     table, typical = pd.DataFrame({"statement": [], "score": []}), pd.Series(dtype=float)
     if statements:
         cues = view.cues(statements)
@@ -39,13 +37,15 @@ def explain_ad(model: Model, ads: Ads, row: int, statements: Sequence[str], pict
         table = pd.DataFrame({"statement": statements, **columns})
         table, typical = table.sort_values("score", ascending=False, kind="stable"), table[list(cues)].mean()
     weights = [hop.regions[0].cpu().numpy() for hop in view.hops]
+    # The paper's equation 5 weighs a symbol by its attention times its score. Ours has the score in the attention.
+    scores = model.ranker.symbol_scores(ads, [row]) if model.ranker.settings.kind.family == "paper" else 1
     return Explanation(
         image=ads.ids[row],
         picture=picture,
-        boxes=grid_cells(math.isqrt(len(weights[0]))) if model.ranker.settings.kind.array == "grid" else boxes,
+        boxes=attended_boxes(model.ranker, ads, row),
         regions=weights,
         attended_symbols=[
-            pd.Series(hop.symbols[0].cpu().numpy(), names) for hop in view.hops if hop.symbols is not None
+            pd.Series((hop.symbols * scores)[0].cpu().numpy(), names) for hop in view.hops if hop.symbols is not None
         ],
         symbols=pd.Series(model.coder.score_rows(ads, [row])[0], names).sort_values(ascending=False),
         symbol_boxes=dict(zip(names, model.grounder.places(model.coder, ads, row), strict=True)),

@@ -1,5 +1,6 @@
 """What every model that ranks statements offers. B ads, K symbols, S statements."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Self
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from ...data.codes.coder import Coder
 from ...data.device import pick_device, upload
 from ...data.errors import CoattError
+from ...data.pictures.geometry import grid_cells
 from ...data.store import parts
 from ...data.store.ads import Ads, Rows
 from ...data.store.reader import Store
@@ -100,3 +102,10 @@ class Learner(Ranker):
 
     @abstractmethod
     def optimiser(self) -> torch.optim.Optimizer: ...
+
+
+def attended_boxes(ranker: Ranker, ads: Ads, row: int) -> np.ndarray:
+    """Of the regions that its hops weigh: the ad's own, or the cells of a grid."""
+    if ranker.settings.kind.array == "grid":
+        return grid_cells(math.isqrt(ads.read("grid", [row]).shape[1]))
+    return ads.read("boxes", [row])[0]
