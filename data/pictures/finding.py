@@ -21,6 +21,7 @@ OWN_SVG, OWN_REPORT = f"<dc:title>{OWN_SOFTWARE}</dc:title>".encode(), b".coatt 
 _SOFTWARE_ENTRY = b"tEXtSoftware\0"
 _UNPAGED = SUFFIXES - PAGED
 MARKED_WITHIN = 2048  # bytes
+_OWN_PDF, _PDF_MARKED_WITHIN = f"/Creator ({OWN_SOFTWARE})".encode(), 2**14  # of its end
 
 
 class ImageFile(NamedTuple):
@@ -79,9 +80,12 @@ def was_drawn_by(path: Path, software: str) -> bool:
         return _SOFTWARE_ENTRY + software.encode() in stream.read(256)
 
 
-def _is_our_own(path: Path) -> bool:
+def is_our_own(path: Path) -> bool:
+    """Whether it is a chart, a figure or a report that coatt made."""
     with path.open("rb") as stream:
-        start = stream.read(MARKED_WITHIN)
+        if (start := stream.read(MARKED_WITHIN)).startswith(b"%PDF"):
+            stream.seek(max(stream.seek(0, os.SEEK_END) - _PDF_MARKED_WITHIN, 0))
+            return _OWN_PDF in stream.read()
     return any(mark in start for mark in (_SOFTWARE_ENTRY + OWN_SOFTWARE.encode(), OWN_SVG, OWN_REPORT))
 
 
@@ -103,7 +107,7 @@ def identify_images(
             stamp = file_stamp(f"{root}/{name}")
             if is_known := name in known and known[name].stamp == stamp:
                 file = known[name]
-            elif _is_our_own(root / name):
+            elif is_our_own(root / name):
                 own_figures += 1
                 continue
             else:

@@ -302,8 +302,9 @@ class Coatt:
         codebook: Codebook | None = None,
         coded: Tables = None,
         one_choice: bool = False,
+        figures: str = "png",
     ) -> None:
-        """Write one self-contained HTML file, and the attention figures as PNG in `<name>-figures` beside it.
+        """Write one self-contained HTML file, and each ad's attention figure in `<name>-figures` beside it.
 
         It shows the first `top` of the `images`; or else what the whole store says, with `top` of its ads (12).
         """
@@ -313,7 +314,7 @@ class Coatt:
             raise CoattError("--coded and --one-choice go with --codebook. Give it too.")
         top, book = optional_count(top, "top"), None if codebook is None else as_book(codebook, coded, one_choice)
         texts = [] if statements is None and bank is None else choose_statements(self._resources, statements, bank)
-        report = Report(as_path(out, "out"), self._resources, self._source, texts)
+        report = Report(as_path(out, "out"), self._resources, self._source, texts, figures)
         if images is None:
             report.write_overview(self._collection, book, top or _REPORTED_ADS)
         else:

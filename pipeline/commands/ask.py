@@ -178,7 +178,10 @@ def search(
 )
 @click.argument("images", nargs=-1, metavar="[AD.jpg]...")
 @click.option(
-    "--out", type=options.PATH, default="report.html", show_default=True, help="PNG figures go in a folder beside it."
+    "--out", type=options.PATH, default="report.html", show_default=True, help="The figures go in a folder beside it."
+)
+@click.option(
+    "--figures", type=click.Choice(["png", "svg", "pdf"]), default="png", show_default=True, help="Their format."
 )
 @click.option("--statement", "statements", multiple=True, help="A statement to rank; may be repeated.")
 @_bank
@@ -189,6 +192,7 @@ def search(
 def explain(
     images: Sequence[str],
     out: Path,
+    figures: str,
     statements: Sequence[str],
     bank: Path | None,
     top: int | None,
@@ -208,6 +212,7 @@ def explain(
         codebook=codebook,
         coded=coded,
         one_choice=one_choice,
+        figures=figures,
     )
     deliver(Result([f"Open {out}"]))
 

@@ -1,71 +1,85 @@
 """The paper's figure for one ad: for each hop, the attended regions beside the attended symbols."""
 
+import matplotlib.style
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Rectangle
+from matplotlib.ticker import PercentFormatter
 from PIL import Image
-from scipy.ndimage import gaussian_filter
 
 from ...data.pictures.shown import shrunk
 from ..ask.explanation import Explanation
-from .plots import png_bytes
+from .plots import figure_bytes
 
-_BARS = 7
-_OUTLINES = ("#ff5a4f", "#ffa630", "#ffe45c")  # of the top three regions
+_BARS, _LONGEST_TITLE, _SIDE, _DPI = 7, 70, 900, 150
+_WIDTH, _THIN_FROM = 5.6, 3  # a hop's, in inches; a picture's aspect
+_OUTLINES = ("#0050ff", "#00b0f0", "#7fe0d0")  # of the top three regions
+_HEAT = LinearSegmentedColormap.from_list("heat", [(1, 0.9, 0, 0), (1, 0.6, 0, 0.35), (0.9, 0, 0, 0.7)])
+_LEAST_TOP = 4  # times the uniform weight, so that flat attention looks flat
+_STYLE = {"font.size": 8, "text.parse_math": False}
 
 
-def _draw_regions(axes: Axes, picture: Image.Image, boxes: np.ndarray, weights: np.ndarray) -> None:
-    """Light each point by the mean weight of the boxes over it.
+def attention_figure(explanation: Explanation, file_format: str = "png") -> bytes:
+    picture = shrunk(explanation.picture or Image.new("RGB", (400, 400), "lightgrey"), _SIDE)
+    hops, aspect = max(len(explanation.regions), 1), picture.width / picture.height
+    is_thin, columns = aspect > _THIN_FROM, min(hops, 2)
+    height = _WIDTH / aspect + 2.4 if is_thin else min(max(3.4 / aspect, 1.8), 4) + 1.1
+    with matplotlib.style.context(["default", _STYLE]):
+        figure = Figure((_WIDTH * columns, 0.3 + height * -(-hops // 2)), layout="constrained")
+        figure.suptitle("".join(filter(str.isprintable, explanation.image))[-_LONGEST_TITLE:], fontsize=10)
+        for hop, panel in enumerate(figure.subfigures(-(-hops // 2), columns, squeeze=False).ravel()[:hops]):
+            ratios = {"height_ratios": [_WIDTH / aspect + 0.3, 1.3]} if is_thin else {"width_ratios": [3, 1]}
+            regions, symbols = panel.subplots(1 + is_thin, 2 - is_thin, gridspec_kw=ratios)
+            _draw_hop(panel, regions, symbols, explanation, picture, hop)
+        return figure_bytes(figure, file_format, _DPI)
 
-    The paper's tanh keeps every weight under 10%, so the light is stretched from the hop's least to its greatest.
-    """
-    total, count = np.zeros((2, picture.height, picture.width, 1))
-    corners = boxes * (picture.size * 2)
-    for (x1, y1, x2, y2), weight in zip(corners.round().astype(int), weights - weights.min(), strict=True):
+
+def _draw_hop(
+    panel: SubFigure, regions: Axes, symbols: Axes, explanation: Explanation, picture: Image.Image, hop: int
+) -> None:
+    regions.axis("off")
+    regions.imshow(picture)
+    if explanation.regions:
+        weights = explanation.regions[hop]
+        scale = Normalize(0, max(np.max(explanation.regions), min(_LEAST_TOP / len(weights), 1)))  # one for all hops
+        _draw_regions(regions, picture.size, explanation.boxes, weights, scale)
+        regions.set_title(f"Hop {hop + 1}: regions", loc="left")
+        bar = panel.colorbar(ScalarMappable(scale, _HEAT), ax=regions, location="bottom", aspect=35)
+        bar.ax.xaxis.set_major_formatter(PercentFormatter(1, 1))
+        bar.ax.axvline(1 / len(weights), color="black", linewidth=1)
+        tops = ", ".join(f"{weight:.1%}" for weight in np.sort(weights)[::-1][: len(_OUTLINES)])
+        bar.set_label(
+            f"Mean weight of the boxes over a point; the line is uniform.\nOutlined, from dark to light: {tops}"
+        )
+    if explanation.attended_symbols:
+        _draw_symbols(symbols, explanation.attended_symbols[hop], f"Hop {hop + 1}: symbols' weights")
+    else:
+        _draw_symbols(symbols, explanation.symbols, "Symbols' probabilities")
+
+
+def _draw_regions(axes: Axes, size: tuple[int, int], boxes: np.ndarray, weights: np.ndarray, scale: Normalize) -> None:
+    total, count = np.zeros((2, *size[::-1]))
+    corners = (boxes * (size * 2)).round().astype(int)
+    for (x1, y1, x2, y2), weight in zip(corners, weights, strict=True):
         total[y1:y2, x1:x2] += weight
         count[y1:y2, x1:x2] += 1
-    light = gaussian_filter(total / (count + 1), (6, 6, 0))
-    axes.imshow(np.asarray(picture) / 255 * (0.55 + 0.45 * light / max(light.max(), 1e-9)))
-    outlines = []
-    for place, (at, colour) in enumerate(zip(np.argsort(-weights), _OUTLINES, strict=False)):
-        x1, y1, x2, y2 = corners[at]
-        outline = Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour, zorder=5 - place, clip_on=False)
-        outline.set(linewidth=1.3, label=f"{weights[at]:.1%}")
-        outlines.append(axes.add_patch(outline))
-    # Below the picture, since on a banner the labels would hide it.
-    axes.legend(handles=outlines, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=3, frameon=False, fontsize=8)
+    axes.imshow(total / count.clip(min=1), _HEAT, scale)
+    for colour, (x1, y1, x2, y2) in reversed(list(zip(_OUTLINES, corners[np.argsort(-weights)], strict=False))):
+        axes.add_patch(
+            Rectangle((x1, y1), x2 - x1, y2 - y1, fill=False, edgecolor=colour, linewidth=1.3, clip_on=False)
+        )
 
 
 def _draw_symbols(axes: Axes, weights: pd.Series, title: str) -> None:
     best = weights.nlargest(_BARS)[::-1]
     bars = axes.barh(range(len(best)), best.to_numpy(), color="#2563a8", height=0.6)
-    axes.bar_label(bars, [f"{value:.2f}" for value in best], padding=2, fontsize=8)
-    axes.set_yticks(range(len(best)), [name[:24] for name in best.index], parse_math=False)
-    axes.set(xticks=[], xlim=(0, best.max() * 1.3 or 1), title=title)
+    axes.bar_label(bars, [f"{value:.2g}" for value in best], padding=2)
+    axes.set_yticks(range(len(best)), [name[:24] for name in best.index])
+    axes.set(xticks=[], xlim=(0, best.max() * 1.5 or 1))
+    axes.set_title(title, loc="right")
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-
-
-def attention_figure(explanation: Explanation) -> bytes:
-    """As PNG."""
-    picture = shrunk(explanation.picture or Image.new("RGB", (400, 400), "lightgrey"), 480)
-    hops = max(len(explanation.regions), 1)
-    columns, rows = min(hops, 2), -(-hops // 2)
-    height = min(max(3.7 * picture.height / picture.width, 2.2), 4.2) + 0.4
-    figure = Figure(figsize=(5.9 * columns, height * rows), layout="constrained")
-    grid = figure.add_gridspec(rows, 2 * columns, width_ratios=[2.7, 1] * columns)
-    for hop in range(hops):
-        left, right = (figure.add_subplot(grid[hop // 2, 2 * (hop % 2) + side]) for side in (0, 1))
-        left.axis("off")
-        if explanation.regions:
-            _draw_regions(left, picture, explanation.boxes, explanation.regions[hop])
-            left.set_title(f"Hop {hop + 1}: regions")
-        else:
-            left.imshow(picture)
-        if explanation.attended_symbols:
-            _draw_symbols(right, explanation.attended_symbols[hop], f"Hop {hop + 1}: symbols")
-        else:
-            _draw_symbols(right, explanation.symbols, "Symbol scores")
-    return png_bytes(figure, dpi=100)

@@ -18,6 +18,7 @@ _RESULT_HEADER = re.compile(
     r"image,(rank,score,statement|symbol,score(,statement)?(,printed_text)?|score,printed_text"
     r"|code,probability(,source)?|statement,action,reason,brand,quote,topic,sentiments,symbols|group,name)"
     r"|group,code,ads,coded,share,low,high,method"
+    r"|lists,run,model,settings,seeds,ads,validation,(?:(?:mean_rank|top1)\w*,){12}shuffled_images"
     r"|code,coded,yes,precision,recall,f1,alpha,double_coded,alpha_between_coders,enough_examples"
 )
 _NOT_FOR_JSON = {".h5", ".hdf5", ".html", ".htm", ".parquet", ".safetensors", *tables.SUFFIXES, *kinds.SUFFIXES}
@@ -125,6 +126,7 @@ def _is_result_table(path: Path) -> bool:
 RESULT_TABLE = Kind("a table of results", (".csv", ".parquet"), _is_result_table)
 CHART = Kind("a chart", (".png", ".svg"), _is_own_chart)
 REPORT = Kind("a report", (".html", ".htm"), _starts_with(finding.OWN_REPORT, finding.MARKED_WITHIN))
+FIGURE = Kind("a figure", (".png", ".svg", ".pdf"), finding.is_our_own)
 PLOT = Kind("a plot", (".png",), lambda path: finding.was_drawn_by(path, "Matplotlib"))
 PAPER_TABLE = Kind("the paper's table", (".md",), _starts_with(b"### Lists: ", 16))
 PAPER_TABLE_DATA = Kind("the paper's table", (".csv",), lambda path: columns_of(path)[:2] == ["lists", "model"])

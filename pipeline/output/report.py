@@ -1,6 +1,8 @@
 """The HTML report: what a store's ads want, or some chosen ads in full. Its words are in templates/report.html."""
 
 import re
+import uuid
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from ...data.files import publish
+from ...data.errors import CoattError
+from ...data.files import checksum, publish
 from ...data.sample import is_sample
 from ..ask import overview, shares
 from ..ask.ad_source import AdSource, Chosen
@@ -20,11 +23,13 @@ from ..ask.resources import Resources
 from ..ask.surveys import Book
 from .attention_figure import attention_figure
 from .collected_warnings import collected_warnings
-from .destinations import PLOT, REPORT, require_destination
+from .destinations import FIGURE, REPORT, require_destination
 from .markup import render
 from .share_chart import method_in_words
 
-_FIGURE_NAME = re.compile(r"ad-\d+\.png")
+FIGURE_FORMATS = ("png", "svg", "pdf")
+_UNSAFE = re.compile(r"[^\w.-]+")
+_LONGEST_NAME = 60
 
 
 class Entry(NamedTuple):
@@ -33,12 +38,16 @@ class Entry(NamedTuple):
 
 
 class Report:
-    def __init__(self, out: Path, resources: Resources, source: AdSource, statements: Sequence[str]) -> None:
+    def __init__(
+        self, out: Path, resources: Resources, source: AdSource, statements: Sequence[str], figures: str
+    ) -> None:
         self.out, self.folder = out, out.with_name(f"{out.stem}-figures")
         self.resources, self.source, self.statements = resources, source, statements
+        if figures not in FIGURE_FORMATS:
+            raise CoattError(f"figures must be one of {', '.join(FIGURE_FORMATS)}, not {figures!r}.")
+        self.figure_format = figures
         require_destination(out, REPORT)
-        for path in (self.folder / "ad-001.png", *self._earlier_figures()):
-            require_destination(path, PLOT)
+        require_destination(self.folder / f"{uuid.uuid4()}.{figures}", FIGURE)
 
     def write_ads(self, ads: Chosen, coding: Coding | None) -> None:
         self._write(ads.ids, self._entries(ads, coding), [], tallies={}, shares=None, mistakes=None)
@@ -65,14 +74,23 @@ class Report:
         found = portraits(self.resources, ads, self.statements, coding)
         return [Entry(one, self.source.picture(ads.ads, row)) for row, one in zip(ads.rows, found, strict=True)]
 
-    def _earlier_figures(self) -> list[Path]:
-        return [path for path in self.folder.glob("*.png") if _FIGURE_NAME.fullmatch(path.name)]
-
     def _write(self, ids: Sequence[str], examples: list[Entry], worst: list[Entry], **sections: object) -> None:
-        figures = {self.folder / f"ad-{at:03}.png": entry for at, entry in enumerate([*examples, *worst], 1)}
-        for path, (portrait, picture) in figures.items():
-            publish(path, attention_figure(replace(portrait.explanation, picture=picture)))
-        for path in set(self._earlier_figures()) - figures.keys():
-            path.unlink()
+        entries = [*examples, *worst]
+        names = _file_names([portrait.description.image for portrait, _ in entries])
+        paths = [self.folder / f"{name}.{self.figure_format}" for name in names]
+        for path in paths:
+            require_destination(path, FIGURE)
+        for path, (portrait, picture) in zip(paths, entries, strict=True):
+            publish(path, attention_figure(replace(portrait.explanation, picture=picture), self.figure_format))
         about = {"count": len(ids), "model": self.resources.model.title, "is_sample": is_sample(ids)}
         publish(self.out, render("report.html", examples=examples, worst=worst, **about, **sections))
+
+
+def _file_names(ads: Sequence[str]) -> list[str]:
+    """cars/red.jpg becomes cars_red.jpg. Where that loses too much to tell two apart, a checksum follows."""
+    names = [_UNSAFE.sub("_", ad)[-_LONGEST_NAME:].lstrip(".-") for ad in ads]
+    counts = Counter(name.casefold() for name in names)
+    return [
+        name if counts[name.casefold()] == 1 else f"{name}-{checksum(ad.encode(errors='replace'))[:6]}"
+        for ad, name in zip(ads, names, strict=True)
+    ]

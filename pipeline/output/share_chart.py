@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ...data.files import publish
 from ..ask.shares import ALL, BY_MODEL, BY_UNMARKED_SAMPLE, NO_VALUE, Counting
-from .plots import png_bytes, svg_bytes
+from .plots import figure_bytes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +38,7 @@ def drawn(table: pd.DataFrame, counting: Counting, as_svg: bool) -> bytes:
 
     with matplotlib.style.context(["default", _STYLE]):
         figure = _figure(table, counting)
-        return svg_bytes(figure) if as_svg else png_bytes(figure, _DPI)
+        return figure_bytes(figure, "svg" if as_svg else "png", _DPI)
 
 
 def _figure(table: pd.DataFrame, counting: Counting) -> "Figure":

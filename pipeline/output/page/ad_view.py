@@ -129,7 +129,7 @@ def attention() -> Response:
     from ..attention_figure import attention_figure
 
     asked = _asked()
-    explanation = replace(asked.portrait([]).explanation, picture=asked.picture())
+    explanation = replace(asked.portrait([]).explanation, image=asked.title, picture=asked.picture())
     with one_thread_at_a_time():  # matplotlib's settings are the whole process's
         return download(attention_figure(explanation), "attention.png")
 

@@ -25,7 +25,7 @@ def precious(own_feats, model, sample):
     for name in ("thesis.html", "table.md", "old.parquet", "notes.json", "training-history.csv"):
         Path(name).write_text("mine")
     Path("mine-figures").mkdir()
-    shutil.copy(sample / "synthetic-000.jpg", "mine-figures/ad-002.png")
+    shutil.copy(sample / "synthetic-000.jpg", "mine-figures/synthetic-000.jpg.png")
     return lambda: {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
@@ -47,7 +47,7 @@ def precious(own_feats, model, sample):
         "symbols --out coded.csv",
         "search car --out old.parquet",
         "explain --out thesis.html",
-        "explain --out mine.html",
+        "explain synthetic-000.jpg --out mine.html",
         "reproduce --out .",
     ],
 )
