@@ -17,8 +17,14 @@ describe:
 train:
   variant: coatt-plus
   hops: null
+  learning-rate: null
+  margin: null
+  dropout: null
   seed: 0
 
 evaluate:
   folds: 5
   protocol: challenge
+  seeds: null
+  # A folder that keeps the run, for coatt compare. Give each setting its own.
+  out: null

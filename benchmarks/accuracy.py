@@ -13,12 +13,14 @@ import torch
 
 from coatt.data.device import pick_device
 from coatt.data.labels.candidates import Candidates, read_candidates
+from coatt.data.labels.splits import FOLDS
 from coatt.data.labels.statements import tidy
 from coatt.data.store.reader import Store
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
 from coatt.pipeline import Coatt
-from coatt.pipeline.measure.held_out import held_out
-from coatt.pipeline.measure.ranks import RankResults, true_marks
+from coatt.pipeline.measure.ranks import ListRanks, scores_beside, true_marks
+from coatt.pipeline.measure.scorers import ranker_scorer
+from coatt.train.fitting import fit
 from coatt.train.folds import Folds
 from coatt.train.metrics import Ranks, mean_interval, paired_figures, rank_figures, true_ranks
 from coatt.train.model import Model
@@ -61,16 +63,19 @@ class Benchmark:
     def _lists(self, rows: np.ndarray) -> Mapping[str, Candidates]:
         return {ad: self.lists[ad] for ad in (self.store.ids[row] for row in rows) if ad in self.lists}
 
+    def _ranks(self, model: Model, lists: Mapping[str, Candidates]) -> Ranks:
+        scores = scores_beside((), ranker_scorer(model.ranker, self.store), self.store, lists, self.embedder)
+        return ListRanks.of(self.store, lists, scores).by()
+
     def trained(self, settings: TrainSettings) -> Ranks:
-        results = RankResults(self.store, self.embedder)
-        for model, rows in held_out(self.folds, settings.complete(), self.embedder):
-            results.add(model.ranker, self._lists(rows))
-        return results.ranks()
+        ranks: dict[str, np.ndarray] = {}
+        for fold in range(FOLDS):
+            model = fit(self.folds, fold, settings.complete(), self.embedder)
+            ranks |= self._ranks(model, self._lists(self.folds.split(fold).test))
+        return ranks
 
     def untrained(self) -> Ranks:
-        results = RankResults(self.store, self.embedder)
-        results.add(Model.for_store(self.store, self.embedder).ranker, self.lists)
-        return results.ranks()
+        return self._ranks(Model.for_store(self.store, self.embedder), self.lists)
 
     def beside_stock(self, whole: Ranks) -> None:
         texts = sorted({text for entry in self.lists.values() for text in entry.statements})

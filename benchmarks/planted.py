@@ -15,8 +15,9 @@ import torch
 from coatt.data.labels.candidates import PROTOCOLS, NegativePool
 from coatt.data.store.reader import Store
 from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
-from coatt.pipeline.measure.held_out import held_out
-from coatt.pipeline.measure.ranks import RankResults
+from coatt.pipeline.measure.ranks import ListRanks, scores_beside
+from coatt.pipeline.measure.scorers import ranker_scorer
+from coatt.train.fitting import fit
 from coatt.train.folds import Folds
 from coatt.train.metrics import Ranks, paired_figures, rank_figures
 from coatt.train.settings import TrainSettings
@@ -43,15 +44,17 @@ class Outcome(NamedTuple):
 def compare(feats: Path, planted: np.ndarray, schedule: TrainSettings) -> dict[str, Outcome]:
     store = Store(feats)
     folds, pool, embedder = Folds(store), NegativePool(store.annotations, set()), SentenceEmbedder(store.networks)
-    outcomes = {}
+    outcomes, rows = {}, folds.split(0).test
     for variant, hops in MODELS:
-        ((model, rows),) = held_out(folds, replace(schedule, variant=variant, hops=hops).complete(), embedder, [0])
-        results = RankResults(store, embedder)
-        results.add(model.ranker, {store.ids[row]: pool.draw(store.ids[row], PROTOCOLS["paper"], 0)[0] for row in rows})
+        model = fit(folds, 0, replace(schedule, variant=variant, hops=hops).complete(), embedder)
+        lists = {store.ids[row]: pool.draw(store.ids[row], PROTOCOLS["paper"], 0)[0] for row in rows}
+        ranks = ListRanks.of(
+            store, lists, scores_beside((), ranker_scorer(model.ranker, store), store, lists, embedder)
+        )
         with torch.no_grad():
             seen = [model.ranker.view(store, part).hops for part in np.array_split(rows, -(-len(rows) // 128))]
         tops = [torch.cat([hop.regions.argmax(1) for hop in parts]).cpu().numpy() for parts in zip(*seen, strict=True)]
-        outcomes[model.title] = Outcome(results.ranks(), [np.mean(top == planted[rows]) for top in tops])
+        outcomes[model.title] = Outcome(ranks.by(), [np.mean(top == planted[rows]) for top in tops])
     return outcomes
 
 

@@ -13,9 +13,12 @@ if TYPE_CHECKING:
     from ..train.dataset import AdDataset
     from ..train.settings import TrainSettings
     from .ask.coatt import Coatt
+    from .measure.comparison import compare
     from .measure.evaluation import evaluate
     from .measure.reproduction import reproduce
     from .output.tables import save_table
+    from .sentences import SentenceEncoders
+    from .stages.export import export
     from .stages.extraction import extract_features
     from .stages.inspection import inspect
     from .stages.training import train
@@ -25,9 +28,12 @@ _HOMES = {
     "Coatt": ".ask.coatt",
     "CoattError": "..data.errors",
     "NetworkChoice": "..extract.presets",
+    "SentenceEncoders": ".sentences",
     "Store": "..data.store.reader",
     "TrainSettings": "..train.settings",
+    "compare": ".measure.comparison",
     "evaluate": ".measure.evaluation",
+    "export": ".stages.export",
     "extract_features": ".stages.extraction",
     "inspect": ".stages.inspection",
     "reproduce": ".measure.reproduction",
@@ -35,8 +41,8 @@ _HOMES = {
     "train": ".stages.training",
 }
 __all__ = [
-    "AdDataset", "Coatt", "CoattError", "NetworkChoice", "Store", "TrainSettings",
-    "evaluate", "extract_features", "inspect", "reproduce", "save_table", "train",
+    "AdDataset", "Coatt", "CoattError", "NetworkChoice", "SentenceEncoders", "Store", "TrainSettings",
+    "compare", "evaluate", "export", "extract_features", "inspect", "reproduce", "save_table", "train",
 ]  # fmt: skip
 
 

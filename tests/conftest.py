@@ -16,7 +16,7 @@ from coatt.data.sample_folder import draw_sample
 from coatt.extract.jobs import shard_job
 from coatt.pipeline.commands import coatt
 from coatt.pipeline.commands.stages import extract_features, train_coatt
-from coatt.pipeline.measure import held_out
+from coatt.pipeline.measure import contenders
 
 from . import shortcuts
 
@@ -148,8 +148,8 @@ def shard_each(monkeypatch):
 @pytest.fixture
 def trained(monkeypatch):
     """The settings of each model that is trained."""
-    settings, fit = [], held_out.fit
-    monkeypatch.setattr(held_out, "fit", lambda *arguments: settings.append(arguments[2]) or fit(*arguments))
+    settings, fit = [], contenders.fit
+    monkeypatch.setattr(contenders, "fit", lambda *arguments: settings.append(arguments[2]) or fit(*arguments))
     return settings
 
 

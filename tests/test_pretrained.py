@@ -119,7 +119,15 @@ def test_cached_weights_need_no_network(demo, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/count.md", "docs/describe.md", "docs/your-own-ads.md", "docs/reproduce.md", "docs/api.md"],
+    [
+        "README.md",
+        "docs/count.md",
+        "docs/describe.md",
+        "docs/your-own-ads.md",
+        "docs/reproduce.md",
+        "docs/api.md",
+        "docs/your-own-model.md",
+    ],
 )
 def test_the_commands_of_the_readme_and_the_guides_run(demo, page):
     """On the demo's ads, whose shards are copied so that nothing is extracted twice."""

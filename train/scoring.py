@@ -33,14 +33,3 @@ def score_lists(ranker: Ranker, ads: Ads, rows: Rows, lists: Sequence[Sequence[s
         every = score_all(ranker, ads, rows[start : start + _ADS], list(column))
         result += [scores[[column[text] for text in texts]] for scores, texts in zip(every, part, strict=True)]
     return result
-
-
-def score_blind(ranker: Ranker, ads: Ads, rows: Rows, lists: Sequence[Sequence[str]], others: Rows) -> list[np.ndarray]:
-    """The statements-only control: each statement's mean score for `others`, less the ad in question."""
-    column = {text: at for at, text in enumerate(dict.fromkeys(text for texts in lists for text in texts))}
-    scores = np.stack(list(score_all(ranker, ads, others, list(column))))
-    means = []
-    for row, texts in zip(rows, lists, strict=True):
-        rest = scores[np.ix_(np.asarray(others) != row, [column[text] for text in texts])]
-        means.append(rest.sum(0) / max(len(rest), 1))
-    return means

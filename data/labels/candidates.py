@@ -3,7 +3,7 @@
 import logging
 import random
 from collections import defaultdict
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,6 +50,11 @@ def read_candidates(path: Path, matcher: Matcher) -> tuple[dict[str, Candidates]
             "%d of the %d ads in %s are not in the store: %s.", len(lost), len(lists), path, tables.some_of(lost)
         )
     return {ad: lists[name] for ad, name in spelling.items()}, spelling
+
+
+def as_json(lists: Mapping[str, Candidates]) -> dict[str, object]:
+    """In the form that `read_candidates` takes."""
+    return {ad: [true, statements] if true else statements for ad, (statements, true) in lists.items()}
 
 
 def _read_table(path: Path) -> dict[str, Candidates]:

@@ -1,12 +1,16 @@
 """An evaluation's figures, for people."""
 
+import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .results import Table
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ...train.metrics import Figure, RankFigures
+    from ..measure.attention import AttentionFigures
     from ..measure.codes import CodeFigures
     from ..measure.evaluation import Figures
 
@@ -24,7 +28,7 @@ def _rank_table(task: str, rows: Mapping[str, "RankFigures"]) -> Table:
         return [str(row["ads"]), _figure(row["mean_rank"], ".2f"), *map(_figure, shares)]
 
     header = [task, "ads", "mean rank", "top-1", "recall at 3", "recall at 10"]
-    return Table(header, [[name, *cells(row)] for name, row in rows.items()])
+    return Table(header, [[name.replace("gain over", "model less"), *cells(row)] for name, row in rows.items()])
 
 
 def figures_as_text(figures: "Figures") -> Iterator[str | Table]:
@@ -37,6 +41,14 @@ def figures_as_text(figures: "Figures") -> Iterator[str | Table]:
         yield f"{count} lists are shorter than the protocol's, and so easier: there are too few distinct statements."
     if count := figures["negatives_trained_on"]:
         yield f"{count} negatives are statements that the model learned from. With --folds, none is."
+    if validation := figures.get("validation"):
+        line = "Validation ads, to tune on: mean rank {mean_rank:.2f}, top-1 {top1:.1%} ({ads} ads, lists {lists})."
+        yield line.format(**validation)
+    if seeds := figures.get("seeds"):
+        each = ", ".join(f"{value:.2f}" for value in seeds["each_mean_rank"])
+        mean_rank, top1 = _figure(seeds["mean_rank"], ".2f"), _figure(seeds["top1"])
+        yield f"Over {seeds['count']} seeds: mean rank {mean_rank}, top-1 {top1}."
+        yield f"Each seed's mean rank: {each}. What follows is of the first."
     for task, rows in {"ranking": figures.get("ranking"), "swapped reasons": figures.get("swapped_reasons")}.items():
         if rows:
             yield ""
@@ -50,6 +62,10 @@ def figures_as_text(figures: "Figures") -> Iterator[str | Table]:
     }
     if books:
         yield from ("", _code_table(books), "", _reliability_table(books))
+    if books.keys() - {"symbols"}:
+        yield "Topics and sentiments are by the shipped coders, whatever the model."
+    if "attention" in figures:
+        yield from _attention(figures["attention"])
     if "places" in figures:
         yield from _places(figures)
     if not ranked and not books:
@@ -103,3 +119,40 @@ def _places(figures: "Figures") -> Iterator[str]:
         f"Grounding by overlap: model {_figure(grounding['model'])}; "
         f"best fixed box {_figure(grounding['best fixed box'])}; gain {_figure(grounding['gain'])}"
     )
+
+
+def _attention(found: "AttentionFigures") -> Iterator[str]:
+    yield ""
+    yield f"Attention: the top region gets {found['top_weight']:.1%}, where uniform is {found['uniform_weight']:.1%}."
+    yield (
+        f"It lies on an annotated box in {_figure(found['hits'])} of {found['ads']} ads; "
+        f"any region {found['any_region_hits']:.1%}."
+    )
+
+
+def comparison_as_text(table: "pd.DataFrame") -> Iterator[str | Table]:
+    def cell(row: Mapping[Any, Any], name: str, form: str) -> str:
+        if math.isnan(row[name]):
+            return ""
+        interval = f" ({row[f'{name}_low']:{form}} to {row[f'{name}_high']:{form}})" if f"{name}_low" in row else ""
+        return f"{row[name]:{form}}{interval}"
+
+    columns = {
+        "validation": ("validation", ".2f"),
+        "mean rank": ("mean_rank", ".2f"),
+        "less the first": ("mean_rank_difference", "+.2f"),
+        "top-1": ("top1", ".1%"),
+        "less the first ": ("top1_difference", "+.1%"),
+        "shuffled images": ("shuffled_images", ".2f"),
+    }
+    for lists, part in table.groupby("lists", sort=False):
+        yield f"On the lists {lists}, {part.ads.iloc[0]} ads:"
+        rows = (
+            [row["run"], ", ".join(filter(None, (row["model"], row["settings"]))), row["seeds"]]
+            + [cell(row, *column) for column in columns.values()]
+            for row in part.to_dict("records")
+        )
+        yield from (Table(["run", "model", "seeds", *columns], list(rows)), "")
+    yield "A lower mean rank is better. Intervals are 95%, over ads and seeds. Choose settings by the validation ads."
+    if (table.seeds == 1).any():
+        yield "With one seed, an interval leaves out the luck of training. Add --seeds 3 to a model that is trained."

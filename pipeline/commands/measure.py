@@ -1,4 +1,4 @@
-"""coatt evaluate, reproduce and download."""
+"""coatt evaluate, compare, reproduce, export and download."""
 
 import json
 from collections.abc import Mapping
@@ -9,16 +9,33 @@ import click
 
 from ... import pipeline
 from . import options
-from .figures import figures_as_text
+from .asking import result_options
+from .figures import comparison_as_text, figures_as_text
 from .params import params
-from .results import Result, deliver
+from .results import Result, deliver, records
 from .shell import Command, example
 
 
-@click.command(cls=Command, epilog=example("coatt evaluate --feats feats.h5 --folds 5 --variant vse-coatt --hops 2"))
+@click.command(
+    cls=Command,
+    epilog=example(
+        "coatt evaluate --feats feats.h5 --folds 5 --variant vse-coatt --seeds 3 --out runs/coatt",
+        "coatt evaluate --feats feats.h5 --scores mine.json --candidates lists.json --out runs/mine",
+    ),
+)
 @options.feats(required=True)
 @options.model
 @click.option("--folds", type=int, help="Train and test on so many of the five folds, with the options below.")
+@click.option(
+    "--scores", type=options.FILE, multiple=True, help="Another program's scores for the lists; one file for each seed."
+)
+@options.seeds
+@click.option(
+    "--out", type=options.PATH, help="A folder that keeps the run: each fold's model, validation score and ranks."
+)
+@click.option(
+    "--ranking-only", is_flag=True, help="Rank the lists, beside chance and the controls, and measure nothing else."
+)
 @click.option("--candidates", type=options.FILE, help="Lists to rank. Without it, seeded lists are drawn.")
 @click.option(
     "--protocol",
@@ -39,6 +56,10 @@ def evaluate(
     feats: Path,
     model: Path | None,
     folds: int | None,
+    scores: tuple[Path, ...],
+    seeds: int | None,
+    out: Path | None,
+    ranking_only: bool,
     candidates: Path | None,
     protocol: str | None,
     only_with_symbols: bool,
@@ -52,13 +73,18 @@ def evaluate(
     **settings: Unpack[options.Training],
 ) -> None:
     """Measure a model on ads that it never saw, beside chance and its controls."""
+    from ...data.labels import candidates as candidate_files
     from ..output import destinations as kinds
 
     paths = (scores_out, symbols_out, candidates_out, metrics_out)
     wanted = zip(
         paths, (kinds.STATEMENT_SCORES, kinds.SYMBOL_SCORES, kinds.CANDIDATE_LISTS, kinds.FIGURES), strict=True
     )
-    kinds.require_destinations([(path, kind) for path, kind in wanted if path], [feats, candidates, annotations])
+    kinds.require_destinations(
+        [(path, kind) for path, kind in wanted if path], [feats, candidates, annotations, *scores]
+    )
+    if symbols_out and (scores or ranking_only):
+        raise click.UsageError("With --scores or --ranking-only, there are no symbol scores for --symbols-out.")
     done = pipeline.evaluate(
         feats,
         model=model,
@@ -69,11 +95,39 @@ def evaluate(
         annotations=annotations,
         only_with_symbols=only_with_symbols,
         if_labelled=if_labelled,
+        scores=scores,
+        seeds=seeds,
+        ranking_only=ranking_only,
+        out=out,
     )
-    lists = {ad: [true, statements] if true else statements for ad, (statements, true) in done.candidates.items()}
+    lists = candidate_files.as_json(done.candidates)
     contents: tuple[Mapping[str, object], ...] = (done.scores, done.symbol_scores, lists, done.figures)
     files = {path: content for path, content in zip(paths, contents, strict=True) if path}
     deliver(Result(figures_as_text(done.figures), lambda: done.figures, files), as_json)
+
+
+@click.command(cls=Command, epilog=example("coatt compare runs/symbols-only runs/coatt runs/mine"))
+@click.argument("runs", nargs=-1, metavar="RUN RUN...", type=options.PATH)
+@result_options
+def compare(runs: tuple[Path, ...], out: Path | None, as_json: bool) -> None:
+    """Put runs side by side. Each is paired with the first, with intervals over ads and seeds."""
+    from ..output.destinations import RESULT_TABLE, require_destination
+
+    if out:
+        require_destination(out, RESULT_TABLE)
+    table = pipeline.compare(runs)
+    deliver(
+        Result([] if out else comparison_as_text(table), lambda: records(table), {out: [table]} if out else {}), as_json
+    )
+
+
+@click.command(cls=Command, epilog=example("coatt export --feats feats.h5 --out exported"))
+@options.feats(required=True)
+@click.option("--out", type=options.PATH, required=True, help="A new folder, or that of an earlier export.")
+@click.option("--seed", type=click.IntRange(0), default=0, show_default=True, help="Of the drawn lists.")
+def export(feats: Path, out: Path, seed: int) -> None:
+    """Write each ad's regions as bottom-up-attention's .npz files, with the folds, statements and lists."""
+    deliver(Result([f"Exported {len(pipeline.export(feats, out, seed=seed)):,} ads to {out}."]))
 
 
 @click.command(cls=Command, epilog=example("coatt reproduce --feats feats.h5 --only-with-symbols"))
@@ -87,6 +141,7 @@ def evaluate(
 @options.only_with_symbols
 @click.option("--row", "rows", multiple=True, help="Train only this row, such as vse-coatt-2; may be repeated.")
 @click.option("--fold", type=click.IntRange(0, 4), help="Only this fold's runs, and no table.")
+@options.seeds
 @options.schedule
 @params
 @options.as_json
@@ -97,13 +152,21 @@ def reproduce(
     only_with_symbols: bool,
     rows: tuple[str, ...],
     fold: int | None,
+    seeds: int | None,
     as_json: bool,
     **schedule: Unpack[options.Schedule],
 ) -> None:
     """Make the paper's Table 1: eight models and controls on five folds. It can be stopped and resumed."""
     settings = pipeline.TrainSettings("vse-coatt", **schedule)  # a variant that takes them all; each row has its own
     table = pipeline.reproduce(
-        feats, out, settings, candidates=candidates, only_with_symbols=only_with_symbols, rows=rows, fold=fold
+        feats,
+        out,
+        settings,
+        candidates=candidates,
+        only_with_symbols=only_with_symbols,
+        rows=rows,
+        fold=fold,
+        seeds=seeds or 1,
     )
     if table is None:
         deliver(Result([], list), as_json)

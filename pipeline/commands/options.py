@@ -63,12 +63,20 @@ def _setting(name: str, kind: type | click.ParamType, help: str) -> Decorator:
     return click.option(option_name(name), type=kind, help=f"{help}  [default: {shown}]" if shown else help)
 
 
+seeds = click.option(
+    "--seeds", type=click.IntRange(1, 100), help="Train so many times, from --seed up. The lists stay those of --seed."
+)
+
+
 class Schedule(TypedDict):
     seed: int
     epochs: int | None
     patience: int | None
     batch_size: int | None
     learning_rate: float | None
+    margin: float | None
+    dropout: float | None
+    joint_size: int | None
     symbol_source: str | None
     suppression: bool | None
 
@@ -79,6 +87,9 @@ schedule = together(
     _setting("patience", int, "Stop after so many epochs with no better validation result."),
     _setting("batch_size", int, "Ads in a batch."),
     _setting("learning_rate", float, "Adam's."),
+    _setting("margin", float, "For the paper's variants: that of the hinge loss."),
+    _setting("dropout", float, "For the paper's variants: on words, and on the fused vector."),
+    _setting("joint_size", int, "For the paper's variants: the size of the LSTM and of the joint space."),
     _setting("symbol_source", click.Choice(SYMBOL_SOURCES), "For the paper's variants that see symbols."),
     click.option(
         "--suppression/--no-suppression", default=None, help="The appendix's rule for the hops after the first; on."

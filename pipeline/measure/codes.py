@@ -52,10 +52,13 @@ class CodeResults:
         self.symbol_scores: dict[str, dict[str, float]] = {}
         self._judged: dict[str, list[np.ndarray]] = {}  # 3 x ads x codes: the coder, zero-shot, the annotators
 
+    def add_scores(self, model: Model, rows: np.ndarray) -> None:
+        for row, found in zip(rows, model.coder.score_rows(self.store, rows).tolist(), strict=True):
+            self.symbol_scores[self.store.ids[row]] = dict(zip(model.coder.names, found, strict=True))
+
     def add(self, model: Model, rows: np.ndarray) -> None:
+        self.add_scores(model, rows)
         ids, notes = [self.store.ids[row] for row in rows], self.store.annotations
-        for ad, found in zip(ids, model.coder.score_rows(self.store, rows).tolist(), strict=True):
-            self.symbol_scores[ad] = dict(zip(model.coder.names, found, strict=True))
         self._judge("symbols", model.coder, rows, symbol_marks(notes, ids, model.coder.names).marks)
         for book, coded in ((TOPICS, topic_votes(notes, ids)), (SENTIMENTS, sentiment_votes(notes, ids))):
             if coded.marks.any():

@@ -1,7 +1,7 @@
 """The candidate lists of an evaluation. They never depend on the model, so any two results can be paired."""
 
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +33,7 @@ class ListSource:
         self.filled: set[str] = set()  # ads whose topic had too few statements, or who have no topic
         self.short: set[str] = set()  # ads for which all topics together had too few
         self._fold = folds_of_testing(folds.buckets)
+        self._draw = cache(self._new_list)
         self._pool = lru_cache(FOLDS)(self._new_pool)
 
     def lists(self, rows: np.ndarray) -> dict[str, Candidates]:
@@ -41,6 +42,11 @@ class ListSource:
             return {ad: self.given[ad] for ad, _ in self._ads(rows) if ad in self.given}
         drawn = {ad: self._draw(ad, fold) for ad, fold in self._ads(rows) if ad in self.store.annotations.statements}
         return {ad: found for ad, found in drawn.items() if found}
+
+    def irregular(self) -> int:
+        """How many of all the store's lists had too few negatives of their topic."""
+        self.lists(np.arange(len(self.store)))
+        return len(self.filled | self.short)
 
     def swapped_reasons(self, ids: list[str]) -> dict[str, Candidates]:
         lists = {}
@@ -62,7 +68,7 @@ class ListSource:
     def _ads(self, rows: np.ndarray) -> Iterator[tuple[str, int]]:
         return ((self.store.ids[row], int(self._fold[row])) for row in rows)
 
-    def _draw(self, ad: str, fold: int) -> Candidates | None:
+    def _new_list(self, ad: str, fold: int) -> Candidates | None:
         found, as_stated = self._pool(fold).draw(ad, self.protocol, self.seed)
         if self.any_negatives and len(found.statements) == len(found.true or ()):
             found, as_stated = self._whole_pool.draw(ad, self.protocol, self.seed)

@@ -1,10 +1,12 @@
-"""Collect how models, and the controls beside them, rank the lists of ads that they never saw."""
+"""How a model, and the controls beside it, rank the lists of ads that it never saw."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+import msgspec
 import numpy as np
 
+from ...data.files import checksum
 from ...data.labels.candidates import Candidates
 from ...data.labels.pitt import PUBLIC_SERVICE_TOPICS
 from ...data.labels.statements import identity
@@ -12,12 +14,12 @@ from ...data.store.ads import embeddings
 from ...data.store.reader import Store
 from ...data.text.spaces import Embedder
 from ...train.metrics import RankFigures, Ranks, chance_figures, paired_figures, rank_figures, true_ranks
-from ...train.models.ranker import Ranker
-from ...train.scoring import score_blind, score_lists
+from .scorers import Lists, Scorer
 
 MODEL, ENCODER, BLIND, SHUFFLED = "model", "image encoder alone", "statements only", "shuffled images"
 PRODUCTS, PUBLIC_SERVICE = "product ads", "public-service ads"
 _BLIND_ADS = 32
+Scores = dict[str, list[np.ndarray]]  # by scorer: for each list, the scores of its statements
 
 
 def true_marks(store: Store, ad: str, candidates: Candidates) -> np.ndarray:
@@ -28,53 +30,90 @@ def true_marks(store: Store, ad: str, candidates: Candidates) -> np.ndarray:
     return np.array([identity(text) in known for text in candidates.statements])
 
 
-class RankResults:
-    """Scores for candidate lists, by the model and by each of the `rivals`."""
+def scores_beside(
+    rivals: Sequence[str], scorer: Scorer, store: Store, lists: Mapping[str, Candidates], embedder: Embedder
+) -> Scores:
+    if not lists:
+        return {}
+    rng = np.random.default_rng(0)
+    rows, texts = np.array([store.row_of[ad] for ad in lists]), [entry.statements for entry in lists.values()]
+    found = {MODEL: scorer(rows, texts)}
+    if ENCODER in rivals:
+        found[ENCODER] = _encoder_scores(store, rows, texts, embedder)
+    if BLIND in rivals:
+        found[BLIND] = _blind_scores(scorer, rows, texts, rng.permutation(rows)[:_BLIND_ADS])
+    if SHUFFLED in rivals:  # a random cycle, so that no ad keeps its own picture
+        order = np.random.default_rng(1).permutation(len(rows))
+        found[SHUFFLED] = scorer(rows[np.roll(order, 1)[np.argsort(order)]], texts)
+    return found
 
-    def __init__(self, store: Store, embedder: Embedder, rivals: Sequence[str] = ()) -> None:
-        self.store, self.embedder, self.rivals = store, embedder, rivals
-        self.scores: dict[str, dict[str, np.ndarray]] = defaultdict(dict)  # by scorer and ad
-        self.true: dict[str, np.ndarray] = {}  # for the ads whose list has a true statement
 
-    def add(self, ranker: Ranker, lists: Mapping[str, Candidates]) -> None:
-        if not lists:
-            return
-        store, rng = self.store, np.random.default_rng(0)
-        rows, texts = np.array([store.row_of[ad] for ad in lists]), [entry.statements for entry in lists.values()]
-        found = {MODEL: score_lists(ranker, store, rows, texts)}
-        if ENCODER in self.rivals:
-            found[ENCODER] = self._encoder_scores(rows, texts)
-        if BLIND in self.rivals:
-            found[BLIND] = score_blind(ranker, store, rows, texts, rng.permutation(rows)[:_BLIND_ADS])
-        if SHUFFLED in self.rivals:  # a random cycle, so that no ad keeps its own picture
-            order = rng.permutation(len(rows))
-            found[SHUFFLED] = score_lists(ranker, store, rows[np.roll(order, 1)[np.argsort(order)]], texts)
-        for name, scores in found.items():
-            self.scores[name].update(zip(lists, scores, strict=True))
-        self.true.update((ad, true) for ad, entry in lists.items() if (true := true_marks(store, ad, entry)).any())
+def _encoder_scores(store: Store, rows: np.ndarray, lists: Lists, embedder: Embedder) -> list[np.ndarray]:
+    distinct = sorted({text for listed in lists for text in listed})
+    vectors = dict(zip(distinct, embedder.in_picture_space(distinct), strict=True))
+    ads = embeddings(store, rows).picture.astype(np.float32)
+    return [np.stack([vectors[text] for text in listed]) @ ad for listed, ad in zip(lists, ads, strict=True)]
 
-    def _encoder_scores(self, rows: np.ndarray, lists: Sequence[Sequence[str]]) -> list[np.ndarray]:
-        distinct = sorted({text for listed in lists for text in listed})
-        vectors = dict(zip(distinct, self.embedder.in_picture_space(distinct), strict=True))
-        ads = embeddings(self.store, rows).picture.astype(np.float32)
-        return [np.stack([vectors[text] for text in listed]) @ ad for listed, ad in zip(lists, ads, strict=True)]
 
-    def ranks(self, name: str = MODEL) -> dict[str, np.ndarray]:
-        return {ad: true_ranks(self.scores[name][ad], true) for ad, true in self.true.items()}
+def _blind_scores(scorer: Scorer, rows: np.ndarray, lists: Lists, others: np.ndarray) -> list[np.ndarray]:
+    """Each statement's mean score for `others`, less the ad in question."""
+    column = {text: at for at, text in enumerate(dict.fromkeys(text for texts in lists for text in texts))}
+    scores, means = np.stack(scorer(others, [list(column)] * len(others))), []
+    for row, texts in zip(rows, lists, strict=True):
+        rest = scores[np.ix_(others != row, [column[text] for text in texts])]
+        means.append(rest.sum(0) / max(len(rest), 1))
+    return means
+
+
+class ListRanks(msgspec.Struct):
+    """Of some ads' lists. Only those that have a true statement have ranks."""
+
+    scores: dict[str, list[float]] = {}  # the model's, by ad
+    ranks: dict[str, dict[str, list[int]]] = {}  # of the true statements, by scorer and ad
+    sizes: dict[str, int] = {}
+    checksums: dict[str, str] = {}  # of each list with its answers, in any order
+
+    @classmethod
+    def of(cls, store: Store, lists: Mapping[str, Candidates], scores: Scores) -> "ListRanks":
+        found = cls()
+        for at, (ad, entry) in enumerate(lists.items()):
+            found.scores[ad] = scores[MODEL][at].tolist()
+            if (true := true_marks(store, ad, entry)).any():
+                found.sizes[ad] = len(true)
+                marked = sorted(zip(entry.statements, true.tolist(), strict=True))
+                found.checksums[ad] = checksum(msgspec.json.encode(marked))[:16]
+                for scorer, by_list in scores.items():
+                    found.ranks.setdefault(scorer, {})[ad] = true_ranks(by_list[at], true).tolist()
+        return found
+
+    @classmethod
+    def joined(cls, parts: Iterable["ListRanks"]) -> "ListRanks":
+        whole = cls()
+        for part in parts:
+            whole.scores |= part.scores
+            whole.sizes |= part.sizes
+            whole.checksums |= part.checksums
+            for scorer, ranks in part.ranks.items():
+                whole.ranks.setdefault(scorer, {}).update(ranks)
+        return whole
+
+    def by(self, scorer: str = MODEL) -> dict[str, np.ndarray]:
+        return {ad: np.array(places) for ad, places in self.ranks.get(scorer, {}).items()}
+
+    def chance(self) -> RankFigures:
+        return chance_figures([(size, len(self.ranks[MODEL][ad])) for ad, size in self.sizes.items()])
 
     def figures(self) -> dict[str, RankFigures]:
-        ranks = {name: self.ranks(name) for name in self.scores}
-        figures = {name: rank_figures(found) for name, found in ranks.items()}
-        figures["chance"] = chance_figures([(len(true), int(true.sum())) for true in self.true.values()])
-        if ENCODER in ranks:
-            figures[f"gain over {ENCODER}"] = paired_figures(ranks[MODEL], ranks[ENCODER])
+        figures = {scorer: rank_figures(self.by(scorer)) for scorer in self.ranks} | {"chance": self.chance()}
+        if ENCODER in self.ranks:
+            figures[f"gain over {ENCODER}"] = paired_figures(self.by(), self.by(ENCODER))
         return figures
 
 
 def figures_by_kind(store: Store, ranks: Ranks) -> dict[str, RankFigures]:
-    """Product and public-service ads apart, where Pitt's topics tell them and there are both."""
+    """Product and public-service ads apart, where there are both. Only Pitt's own votes tell them."""
     kinds: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
     for ad, places in ranks.items():
-        if (topic := store.annotations.topics.get(ad, "")).isdecimal():
+        if ad in store.annotations.topic_votes and (topic := store.annotations.topics.get(ad, "")).isdecimal():
             kinds[PUBLIC_SERVICE if topic in PUBLIC_SERVICE_TOPICS else PRODUCTS][ad] = places
     return {kind: rank_figures(kinds[kind]) for kind in sorted(kinds)} if len(kinds) == 2 else {}

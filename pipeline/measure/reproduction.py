@@ -1,5 +1,6 @@
 """Train and score every row of the paper's Table 1, and our controls, on the five folds."""
 
+import itertools
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,22 +11,21 @@ import msgspec
 import pandas as pd
 
 from ...data.errors import CoattError
-from ...data.files import checksum, publish, sole_writer, source_checksum
+from ...data.files import checksum, publish
 from ...data.labels.candidates import PROTOCOLS
 from ...data.labels.splits import FOLDS
 from ...data.store.reader import Store
 from ...extract.encoders.sentence_embedder import SentenceEmbedder
-from ...train.fitting import run_id
 from ...train.folds import Folds, TooFewAds
-from ...train.loop import RESUME_FILE
 from ...train.models.variants import VARIANTS
 from ...train.settings import FOR_SOME_VARIANTS, TrainSettings, option_name
 from ..arguments import as_flag, as_path, as_texts, optional_count, public, require_kind
 from ..opening import open_store
-from .held_out import held_out
+from .contenders import OneOfOurs
 from .lists import ListSource
-from .ranks import BLIND, SHUFFLED, RankResults
-from .reproduction_table import ListRanks, RowResults, Run, require_table_files, write_table
+from .reproduction_table import RowResults, require_table_files, write_table
+from .runs import About, Run, open_run, read_trial
+from .trials import Trials
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +72,7 @@ def reproduce(
     only_with_symbols: bool = False,
     rows: Sequence[str] | str = (),
     fold: int | None = None,
+    seeds: int = 1,
 ) -> pd.DataFrame | None:
     """Write table.md, table.csv and table.png in `out`, and give the table.
 
@@ -88,19 +89,18 @@ def reproduce(
     if fold is None:
         require_table_files(out)
     paths = list(map(Path, as_texts(candidates, "candidates")))
+    repeats = range(shared.seed, shared.seed + (optional_count(seeds, "--seeds") or 1))
     runs = _Runs(open_store(feats), out, shared, paths, as_flag(only_with_symbols, "only_with_symbols"))
-    not_run = {ROWS[key].title: reason for key in keys if (reason := runs.make(key, fold))}
+    not_run = {ROWS[key].title: reason for key in keys if (reason := runs.make(key, fold, repeats))}
     if fold is None and len(not_run) == len(set(keys)):
         raise CoattError("{} cannot be run: {}.".format(*next(iter(not_run.items()))))
     for title, reason in not_run.items():
         log.warning("%s was not run: %s.", title, reason)
-    finished = {key: [runs.load(key, at) for at in range(FOLDS)] for key in (ROWS if fold is None else ())}
-    results = [
-        RowResults(ROWS[key].title, ROWS[key].paper, list(filter(None, found)))
-        for key, found in finished.items()
-        if all(found)
-    ]
-    return write_table(out, runs.store, results, ROWS[REFERENCE].title, not_run) if results else None
+    if fold is not None:
+        return None
+    results = [RowResults(row.title, row.paper, run) for key, row in ROWS.items() if (run := runs.finished(key))]
+    irregular = {source.name: source.irregular() for source in runs.sources}
+    return write_table(out, runs.store, results, ROWS[REFERENCE].title, not_run, irregular)
 
 
 def _refuse_unused(shared: TrainSettings, keys: Sequence[str], fold: int | None) -> None:
@@ -113,7 +113,7 @@ def _refuse_unused(shared: TrainSettings, keys: Sequence[str], fold: int | None)
 
 
 class _Runs:
-    """The runs in one folder. Each lies in `runs/<row>-<fold>-<checksum of all that decides it>`."""
+    """The runs in one folder. Each is as `evaluate` keeps one, in `runs/<row>-<checksum of all that decides it>`."""
 
     def __init__(
         self, store: Store, out: Path, shared: TrainSettings, candidates: Sequence[Path], only_with_symbols: bool
@@ -124,50 +124,40 @@ class _Runs:
         self.sources = self.sources or [ListSource(self.folds, None, protocol, shared.seed) for protocol in PROTOCOLS]
         if len({source.name for source in self.sources}) < len(self.sources):
             raise CoattError("Two --candidates files have the same name. Rename one.")
-        lists = [(source.name, source.given) for source in self.sources]
-        self._common = run_id(store, lists, source_checksum(Path(__file__).parent))
+        self._for_validation = ListSource(self.folds, None, "paper", shared.seed)
 
-    def _ads(self, key: str) -> Folds:
+    def _run(self, key: str) -> tuple[Trials, About, Path]:
         """If the annotators' symbols are asked for, every row keeps to the ads that have them."""
         sources = {self.shared.symbol_source, ROWS[key].symbol_source}
-        return self.folds.restricted(self.only_with_symbols, "annotators" if "annotators" in sources else None)
+        ads = self.folds.restricted(self.only_with_symbols, "annotators" if "annotators" in sources else None)
+        contender = OneOfOurs(ads, self.embedder, ROWS[key].settings(self.shared).complete())
+        trials = Trials(contender, self.sources, self._for_validation)
+        about = trials.about(only_with_symbols=self.only_with_symbols)
+        return trials, about, self.out / "runs" / f"{key}-{checksum(msgspec.json.encode(about))[:8]}"
 
-    def _folder(self, key: str, fold: int) -> Path:
-        decisive = [self._common, ROWS[key].settings(self.shared).complete(), self._ads(key).eligible.tobytes()]
-        return self.out / "runs" / f"{key}-{fold}-{checksum(msgspec.json.encode(decisive))[:16]}"
+    def finished(self, key: str) -> Run | None:
+        """With every seed that has all the folds."""
+        _, about, folder = self._run(key)
+        found = [trial for path in sorted(folder.glob("fold-*")) if (trial := read_trial(path))]
+        whole = [trial for trial in found if sum(other.seed == trial.seed for other in found) == FOLDS]
+        return Run(about, whole) if whole else None
 
-    def load(self, key: str, fold: int) -> Run | None:
-        try:
-            return msgspec.json.decode((self._folder(key, fold) / "ranks.json").read_bytes(), type=Run)
-        except (FileNotFoundError, msgspec.MsgspecError):
-            return None
-
-    def make(self, key: str, fold: int | None) -> str | None:
-        """Make a row's runs that are not finished. Gives the reason if they cannot be made."""
-        row, reason = ROWS[key], None
+    def make(self, key: str, fold: int | None, seeds: range) -> str | None:
+        """Make a row's trials that are not finished. Gives the reason if they cannot be made."""
+        (trials, about, folder), row, reason = self._run(key), ROWS[key], None
         folds = range(FOLDS) if fold is None else [fold]
         if VARIANTS[row.variant].array not in self.store:
             reason = "the store has no feature grid; extract with --grid"
         try:
-            for at in () if reason else folds:
-                if not self.load(key, at):
-                    self._train_and_rank(key, at)
+            if not reason:
+                trials.require_work(folds, seeds[0])
+                open_run(folder, about)
+                for seed, at in itertools.product(seeds, folds):
+                    trials.finish(folder, at, seed, in_full=False)
         except TooFewAds:
             if not row.symbol_source:
                 raise
             reason = "too few ads have annotated symbols"
         if fold is not None:  # DVC needs an output of a fixed name, which it may delete
-            publish(self.out / "latest" / f"{key}-{fold}.txt", f"{reason or self._folder(key, fold).name}\n")
+            publish(self.out / "latest" / f"{key}-{fold}.txt", f"{reason or folder.name}\n")
         return reason
-
-    def _train_and_rank(self, key: str, fold: int) -> None:
-        folder, ads, settings = self._folder(key, fold), self._ads(key), ROWS[key].settings(self.shared).complete()
-        with sole_writer(folder, "reproduction"):
-            ((model, rows),) = held_out(ads, settings, self.embedder, [fold], folder / RESUME_FILE)
-            lists = {}
-            for source in self.sources:
-                results = RankResults(self.store, self.embedder, (BLIND, SHUFFLED))
-                results.add(model.ranker, source.lists(rows[ads.eligible[rows]]))
-                lists[source.name] = ListRanks.of(results, irregular=source.filled | source.short)
-            publish(folder / "ranks.json", msgspec.json.encode(Run(msgspec.to_builtins(settings), lists)))
-            (folder / RESUME_FILE).unlink(missing_ok=True)

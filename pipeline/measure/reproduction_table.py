@@ -1,52 +1,30 @@
 """Turn the runs of a reproduction into a table and a plot."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 import pandas as pd
 
 from ...data.errors import CoattError
 from ...data.files import publish
 from ...data.store.reader import Store
-from ...train.metrics import RankFigures, Ranks, chance_figures, paired_figures, rank_figures
+from ...train.metrics import RankFigures, Ranks, Repeats, rank_figures, repeated_interval
 from ..output.destinations import PAPER_TABLE, PAPER_TABLE_DATA, PLOT, require_destinations
 from ..output.plots import png_bytes
 from ..output.tables import save_table
-from .ranks import BLIND, MODEL, PRODUCTS, PUBLIC_SERVICE, SHUFFLED, RankResults, figures_by_kind
+from .ranks import BLIND, MODEL, PRODUCTS, PUBLIC_SERVICE, SHUFFLED, figures_by_kind
+from .runs import Run
 
 _PAPER_LIST_LENGTH = 50
-
-
-class ListRanks(msgspec.Struct):
-    """One model's ranks on one fold's part of one set of lists."""
-
-    ranks: dict[str, dict[str, list[int]]]  # by scorer and ad
-    sizes: dict[str, int]  # each list's length
-    irregular: list[str]  # ads whose topic had too few negatives
-
-    @classmethod
-    def of(cls, results: RankResults, irregular: Set[str]) -> "ListRanks":
-        ranks = {name: {ad: places.tolist() for ad, places in results.ranks(name).items()} for name in results.scores}
-        return cls(ranks, {ad: len(true) for ad, true in results.true.items()}, sorted(irregular & results.true.keys()))
-
-
-class Run(msgspec.Struct):
-    settings: dict[str, object]  # for whoever opens the file
-    lists: dict[str, ListRanks]  # by the lists' name
 
 
 class RowResults(NamedTuple):
     title: str
     paper: float | None
-    runs: list[Run]  # one for each fold
-
-    def ranks_by_fold(self, lists: str, scorer: str = MODEL) -> list[Ranks]:
-        found = (run.lists[lists].ranks.get(scorer, {}) for run in self.runs)
-        return [{ad: np.array(places) for ad, places in ranks.items()} for ranks in found if ranks]
+    run: Run
 
 
 @dataclass(frozen=True)
@@ -72,6 +50,8 @@ class Line:
     difference_high: float = np.nan
     products: float = np.nan  # the mean rank of these ads alone
     public_service: float = np.nan
+    seeds: float = np.nan
+    validation: float = np.nan  # the mean rank of the validation ads, on drawn lists
 
     @classmethod
     def of(cls, lists: str, model: str, figures: RankFigures) -> "Line":
@@ -80,38 +60,43 @@ class Line:
         return cls(lists, model, ads=figures["ads"], low=low, high=high, **values)
 
 
-def _all_folds(by_fold: Sequence[Ranks]) -> Ranks:
-    return {ad: places for ranks in by_fold for ad, places in ranks.items()}
-
-
 def _lines(store: Store, results: Sequence[RowResults], reference: str, lists: str) -> Iterator[Line]:
     base = next((row for row in results if row.title == reference), results[0])
-    base_ranks = _all_folds(base.ranks_by_fold(lists))
-    if not base_ranks:
+    if not (base_best := base.run.best_ranks(lists)):
         raise CoattError(f"No ad has a true statement in the {lists} lists. Give --candidates a file with answers.")
-    sizes = {ad: size for run in base.runs for ad, size in run.lists[lists].sizes.items()}
-    rows = [(row.title, row.paper, row.ranks_by_fold(lists)) for row in results]
-    rows += [(f"Control: {scorer}", None, base.ranks_by_fold(lists, scorer)) for scorer in (SHUFFLED, BLIND)]
-    for title, paper, by_fold in rows:
-        if not (ranks := _all_folds(by_fold)):
+    rows = [(row, MODEL) for row in results]
+    rows += [(RowResults(f"Control: {scorer}", None, base.run), scorer) for scorer in (SHUFFLED, BLIND)]
+    for (title, paper, run), scorer in rows:
+        if not (best := run.best_ranks(lists, scorer)):
             continue
-        means = pd.Series([np.mean([places[0] for places in fold.values()]) for fold in by_fold])
-        line = replace(Line.of(lists, title, rank_figures(ranks)), fold_deviation=means.std())
-        if paper and max(sizes.values()) == _PAPER_LIST_LENGTH:
+        line = _line(store, lists, title, run.ranks(lists).by(scorer), best)
+        if paper and max(run.ranks(lists).sizes.values()) == _PAPER_LIST_LENGTH:
             line = replace(line, paper=paper)
-        if base.title == reference != title:
-            gap = paired_figures(ranks, base_ranks)["mean_rank"]
+        if scorer == MODEL and (validation := run.validation()):
+            line = replace(line, validation=validation.mean_rank)
+        if base.title == reference != title and (ads := sorted(set(best.ads) & set(base_best.ads))):
+            gap = repeated_interval(best.on(ads), base_best.on(ads))
             line = replace(line, difference=gap["value"], difference_low=gap["low"], difference_high=gap["high"])
-        if kinds := {kind: found["mean_rank"]["value"] for kind, found in figures_by_kind(store, ranks).items()}:
-            line = replace(line, products=kinds[PRODUCTS], public_service=kinds[PUBLIC_SERVICE])
         yield line
-    yield Line.of(lists, "Chance", chance_figures([(size, len(base_ranks[ad])) for ad, size in sizes.items()]))
+    yield Line.of(lists, "Chance", base.run.ranks(lists).chance())
+
+
+def _line(store: Store, lists: str, title: str, ranks: Ranks, best: Repeats) -> Line:
+    """The mean rank and top-1 are over all seeds, and the rest of the first."""
+    figures = rank_figures(ranks)
+    figures["mean_rank"], figures["top1"] = repeated_interval(best, least=1), repeated_interval(best.firsts())
+    deviation = pd.Series(best.values.mean(0)).groupby(best.folds).mean().std()
+    line = replace(Line.of(lists, title, figures), fold_deviation=deviation, seeds=len(best.values))
+    if kinds := {kind: found["mean_rank"]["value"] for kind, found in figures_by_kind(store, ranks).items()}:
+        line = replace(line, products=kinds[PRODUCTS], public_service=kinds[PUBLIC_SERVICE])
+    return line
 
 
 def markdown(table: pd.DataFrame, reference: str) -> str:
     columns = {
         "Model": "{model}",
         "Ads": "{ads}",
+        "Seeds": "{seeds:.0f}",
         "Paper": "{paper:.2f}",
         "Mean rank": "{mean_rank:.2f}",
         "Spread": "{fold_deviation:.2f}",
@@ -166,10 +151,15 @@ def require_table_files(out: Path) -> None:
 
 
 def write_table(
-    out: Path, store: Store, results: Sequence[RowResults], reference: str, not_run: Mapping[str, str]
+    out: Path,
+    store: Store,
+    results: Sequence[RowResults],
+    reference: str,
+    not_run: Mapping[str, str],
+    irregular: Mapping[str, int],
 ) -> pd.DataFrame:
-    runs, detector = results[0].runs, store.networks.detector
-    table = pd.DataFrame([line for lists in runs[0].lists for line in _lines(store, results, reference, lists)])
+    detector = store.networks.detector
+    table = pd.DataFrame([line for lists in irregular for line in _lines(store, results, reference, lists)])
     table = table.rename(
         columns={"products": f"mean_rank, {PRODUCTS}", "public_service": f"mean_rank, {PUBLIC_SERVICE}"}
     )
@@ -178,8 +168,8 @@ def write_table(
         f"Differences are paired by ad, with 95% intervals; below zero is better than {reference}.",
         *(f"{title} was not run: {reason}." for title, reason in not_run.items()),
     ]
-    for lists in runs[0].lists:
-        if count := sum(len(run.lists[lists].irregular) for run in runs):
+    for lists, count in irregular.items():
+        if count:
             notes.append(f"In `{lists}`, {count} lists had too few negatives of their topic, and were filled from all.")
     publish(out / "table.md", "\n\n".join([markdown(table, reference), *notes]) + "\n")
     save_table(table, out / "table.csv")

@@ -37,7 +37,7 @@ def test_every_variant_trains_saves_and_explains(feats, sample, variant):
     assert {path.suffix for path in Path("model").iterdir()} <= {".json", ".safetensors", ".csv", ""}
     assert len(answer("coatt", "rank", "--feats", feats, "--model", "model")["synthetic-000.jpg"]) == 3
     run("coatt", "explain", sample / "synthetic-000.jpg", "--model", "model")
-    assert Path("report-figures/ad-001.png").exists()
+    assert list(Path("report-figures").glob("*synthetic-000.jpg.png"))
 
 
 def test_the_default_is_coatt_plus_and_the_best_epoch_is_kept(feats):
@@ -157,6 +157,7 @@ def test_a_damaged_or_foreign_model_is_named(feats, model):
         *(("coatt-plus", option) for option in ("--learning-rate 0.1", "--hops 1", "--batch-size 8", "--max-ads 20")),
         ("coatt-plus", "--without regions"),
         *(("vse-coatt", option) for option in ("--learning-rate 0.1", "--hops 1", "--no-suppression")),
+        *(("vse", option) for option in ("--margin 0.05", "--dropout 0.1", "--joint-size 16")),
         ("vse-p-symbols", "--symbol-source annotators"),
     ],
 )

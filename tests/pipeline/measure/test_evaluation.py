@@ -22,7 +22,7 @@ from coatt.extract.encoders.sentence_embedder import SentenceEmbedder
 from coatt.pipeline import Coatt, Store, TrainSettings, evaluate, train
 from coatt.pipeline.measure import evaluation
 from coatt.pipeline.measure.codes import reliability
-from coatt.pipeline.measure.ranks import BLIND, ENCODER, SHUFFLED, RankResults, figures_by_kind
+from coatt.pipeline.measure.ranks import BLIND, ENCODER, SHUFFLED, ListRanks, figures_by_kind, scores_beside
 from coatt.train.fitting import fit
 from coatt.train.folds import Folds
 from coatt.train.metrics import (
@@ -33,7 +33,6 @@ from coatt.train.metrics import (
     share_interval,
     true_ranks,
 )
-from coatt.train.models.ranker import AdView
 
 from ...conftest import answer, refusal, run
 
@@ -205,30 +204,28 @@ def test_the_papers_subset_is_the_ads_with_any_symbol_label(feats, sample):
     assert figures["ranking"]["model"]["ads"] == 25 and figures["left_out"] == {"they have no annotated symbol": 35}
 
 
-class KnowsItsAd:
-    """In place of a ranker: a statement scores 1 for the ad whose id it is."""
-
-    def view(self, ads, rows):
-        ids = np.array([ads.ids[row] for row in rows])
-        return AdView([], lambda statements: {"own": torch.from_numpy(ids[:, None] == np.array(statements)).float()})
+def knowing_its_ad(store):
+    """A statement scores 1 for the ad whose id it is."""
+    return lambda rows, lists: [
+        (np.array(texts) == store.ids[row]) * 1.0 for row, texts in zip(rows, lists, strict=True)
+    ]
 
 
 def test_the_controls_cannot_know_the_answer(feats):
     store = Store(feats)
-    results = RankResults(store, None, (SHUFFLED, BLIND))
-    results.add(KnowsItsAd(), {ad: Candidates(store.ids[:10], [ad]) for ad in store.ids[:10]})
-    top1 = {name: figures["top1"]["value"] for name, figures in results.figures().items()}
+    lists = {ad: Candidates(store.ids[:10], [ad]) for ad in store.ids[:10]}
+    scores = scores_beside((SHUFFLED, BLIND), knowing_its_ad(store), store, lists, None)
+    top1 = {name: figures["top1"]["value"] for name, figures in ListRanks.of(store, lists, scores).figures().items()}
     assert top1 == {"model": 1, SHUFFLED: 0, BLIND: 0, "chance": pytest.approx(0.1)}
-    assert results.scores[BLIND][store.ids[0]] == pytest.approx([0] + [1 / 9] * 9)  # the ad itself has no say
+    assert scores[BLIND][0] == pytest.approx([0] + [1 / 9] * 9)  # the ad itself has no say
 
 
 def test_the_encoder_alone_is_the_cosine_of_the_two_embeddings(feats):
     store, texts = Store(feats), ["Buy a car", "Rest"]
     embedder = SentenceEmbedder(store.networks)
-    results = RankResults(store, embedder, (ENCODER,))
-    results.add(KnowsItsAd(), {store.ids[3]: Candidates(texts)})
+    scores = scores_beside((ENCODER,), knowing_its_ad(store), store, {store.ids[3]: Candidates(texts)}, embedder)
     expected = embedder.in_picture_space(texts) @ store.read("embedding", [3])[0].astype(float)
-    np.testing.assert_allclose(results.scores[ENCODER][store.ids[3]], expected, atol=1e-5)
+    np.testing.assert_allclose(scores[ENCODER][0], expected, atol=1e-5)
 
 
 def test_a_paired_interval_worked_out_on_paper():
@@ -299,7 +296,10 @@ def test_reliability_worked_out_on_paper():
 def test_public_service_ads_are_those_of_pitts_topics_30_to_38(feats):
     store = Store(feats)
     store.annotations.topics |= {"car": "9", "smoking": "30"}
-    figures = figures_by_kind(store, {"car": np.array([1]), "smoking": np.array([7])})
+    ranks = {"car": np.array([1]), "smoking": np.array([7])}
+    assert not figures_by_kind(store, ranks)  # as a user's own table may name its topics
+    store.annotations.topic_votes |= {"car": [[9]], "smoking": [[30]]}
+    figures = figures_by_kind(store, ranks)
     assert {kind: found["mean_rank"]["value"] for kind, found in figures.items()} == {
         "product ads": 1,
         "public-service ads": 7,
