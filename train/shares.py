@@ -16,6 +16,8 @@ from scipy.special import expit, logit, ndtri
 CONFIDENCE = 0.95
 CONTINUITY = 1 / 3  # of a coded ad. With none, intervals for rare codes hold too seldom; a half is too much.
 _Z = ndtri((1 + CONFIDENCE) / 2)
+# Some shift fits fewer coded ads whatever the model's errors. Their interval then covers that of the sample alone.
+_LEAST_TO_JUDGE_THE_MODEL = 10
 _STEP = 0.1  # ads with nearly the same log odds are pooled, so that the cost hardly grows with their number
 _LEVELS, _SHIFTS = _STEP * np.arange(-100, 101), _STEP * np.arange(-250, 251)
 _CHANCES = expit(_LEVELS[:, None] + _SHIFTS)  # L x S
@@ -73,6 +75,9 @@ def _corrected(ads: Evidence, weights: np.ndarray, sampled: np.ndarray, values: 
             standing = own * ads.stands_for[in_sample]
             sample = _Sample(level[in_sample], values[in_sample, code], standing * rest.sum() / standing.sum())
             found[:, code] += _among_the_rest(sample, level[~in_sample], rest)
+            if len(own) < _LEAST_TO_JUDGE_THE_MODEL:
+                low, high = _wilson(values[in_sample, code].mean(), len(own))
+                found[1:, code] = min(found[1, code], low), max(found[2, code], high)
     return found
 
 

@@ -72,3 +72,10 @@ def test_coding_every_ad_closes_the_interval_unless_it_is_about_their_source():
 
 def test_with_no_sample_the_share_is_the_models_and_the_interval_is_everything():
     assert np.ravel(estimate(evidence(np.array([0, 0.5, 1]), np.zeros(3), []))).tolist() == [0, 0.5, 0, 1]
+
+
+def test_one_coded_ad_that_surprises_the_model_leaves_the_interval_wide():
+    probabilities, values = np.full((200, 1), 0.5), np.full((200, 1), np.nan)
+    probabilities[0], values[0] = 0.001, 1
+    found = estimate(Evidence(probabilities, values, np.arange(200) == 0, np.ones(200), np.ones(200)))
+    assert found.low[0] < 0.25 and found.high[0] == 1
