@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -74,17 +75,19 @@ class Answers:
         if self.path.exists() and self.path.stat().st_size:
             lines = [cells for sheet in read_sheets(self.path, _is_header) for _, cells in sheet.lines]
         if not lines or not _is_header(lines[0]):
-            raise self._refusal("does not begin with the columns image and sample")
+            raise self._refusal(
+                "does not begin with the columns image and sample", "If people coded it, give it as --coded"
+            )
         header, *rows = lines
-        if len({row[0] for row in rows}) < len(rows):
-            raise self._refusal("has two rows about one ad")
+        if twice := [ad for ad, count in Counter(row[0] for row in rows).items() if count > 1]:
+            raise self._refusal(f"has two rows about {twice[0]}", "Keep one")
         width, keys = max(map(len, [header, *rows])), [code_key(from_text_cell(cell)) for cell in header]
         known = [at for at, key in enumerate(keys) if any(code.key == key for code in self._codes)]
         new = [as_text_cell(code.name) for code in self._codes if code.key not in keys]
         for row in (header, *rows):
             row += [""] * (width - len(row))
         if rows and not known:
-            raise self._refusal("has none of this codebook's codes")
+            raise self._refusal("has none of this codebook's codes", "Give its own --codebook")
         return header + new, [row + ["?" * any(row[at] for at in known)] * len(new) for row in rows]
 
     def _answer(self, row: Sequence[str], columns: Mapping[str, int]) -> Answer | None:
@@ -92,11 +95,13 @@ class Answers:
         if set(said.values()) == {BLANK}:
             return None
         if BLANK in said.values():  # beside rows that write out each no, its blanks would stop meaning no
-            raise self._refusal(f"has blank cells for {row[0]}")
+            raise self._refusal(f"has blank cells for {row[0]}", "Fill them with 0, or with ? for not coded")
         return Answer(row[1], {name: {YES: True, NO: False}.get(value) for name, value in said.items()})
 
-    def _refusal(self, fault: str) -> CoattError:
-        return CoattError(f"The page cannot add to {self.path}, which {fault}. Name another file with --answers.")
+    def _refusal(self, fault: str, way_out: str) -> CoattError:
+        return CoattError(
+            f"The page cannot add to {self.path}, which {fault}. {way_out}; or name another file with --answers."
+        )
 
 
 def _is_header(cells: Sequence[str]) -> bool:

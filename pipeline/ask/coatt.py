@@ -357,9 +357,10 @@ class Coatt:
         return codes.codes_of(self._resources, book.codebook, book.one_choice)
 
     @_question
-    def codes_for(self, ads: Chosen, book: Book) -> pd.DataFrame:
-        """As `code`, by a model that is fitted once for each state of the coded ads."""
-        return pd.concat(codes.codes_by_ad(self._collection.coding(book), ads))
+    def suggestions(self, ads: Chosen, book: Book) -> pd.DataFrame:
+        """Ads x codes: the model's own probabilities. It is fitted once for each state of the coded ads."""
+        coding = self._collection.coding(book)
+        return pd.DataFrame(coding.probabilities(*ads), ads.ids, coding.names)
 
     @_question
     def portrait(self, ad: Chosen, statements: Sequence[str] = (), book: Book | None = None) -> "Portrait":

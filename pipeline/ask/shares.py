@@ -21,6 +21,7 @@ ALL, NO_VALUE = "all", "(none)"
 _YEAR = re.compile(r"(?:19|20)\d\d")
 MOST_GROUPS = 5000
 _LEAST_TO_COMPARE, _UNLIKE_FROM, _LEAST_GAP = 20, 3.5, 0.02  # ads; standard errors; a probability
+NOT_RANDOM = "The coded ads do not look like a random sample"
 BY_MODEL = "model alone"
 BY_RANDOM_SAMPLE = "corrected by a random sample"
 BY_UNMARKED_SAMPLE = "corrected by coded ads that were taken to be a random sample"
@@ -112,7 +113,7 @@ def _warn_unless_random(probabilities: np.ndarray, is_random: np.ndarray, coding
         errors = probabilities.std(0) * np.sqrt(1 / is_random.sum() + 1 / (~is_random).sum())
         if len(unlike := np.flatnonzero(np.abs(gaps) > _UNLIKE_FROM * errors + _LEAST_GAP)):
             log.warning(
-                "The coded ads do not look like a random sample: they differ from the others in %s. "
+                f"{NOT_RANDOM}: they differ from the others in %s. "
                 "Then neither shares nor intervals hold. Draw one with coatt code --next.",
                 some_of([coding.names[at] for at in unlike.tolist()]),
             )

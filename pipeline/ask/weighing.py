@@ -13,7 +13,10 @@ _PARTS = {
     "picture": (("whole ad", "regions", "reason's regions"), "it is closer to what the picture shows"),
     "symbols": (("symbols",), "it goes better with the ad's symbols"),
     "print": (("printed words", "printed meaning"), "it is closer to the words printed on the ad"),
-    "for or against": (("stance",), "it is on the ad's side, for the action or against it"),
+    "for or against": (
+        ("stance",),
+        "the ad is likelier to take its side, whether that is doing the thing or not doing it",
+    ),
     "wording": (("wording",), "its wording is less likely to suit just any ad"),
     "learned": (("learned links", "joint embedding"), "it is more like what was said of similar ads in training"),
 }

@@ -6,13 +6,12 @@ from matplotlib.figure import Figure
 
 from ..ask.surveys import Tally
 from . import wording
-from .plots import png_bytes
+from .plots import figure_bytes
 
 _MOST_BARS, _LONGEST_LABEL, _LONGEST_LINE = 60, 34, 100
 
 
-def count_chart(tally: Tally, which_ads: str) -> bytes:
-    """As PNG."""
+def count_chart(tally: Tally, which_ads: str, file_format: str) -> bytes:
     shown = dict(list(tally.counts.items())[:_MOST_BARS])
     note = textwrap.wrap(f"{which_ads}. A model's estimates. {wording.the_rest(tally, _MOST_BARS)}", _LONGEST_LINE)
     figure = Figure((7, 0.7 + 0.22 * max(len(shown), 2) + 0.15 * len(note)), layout="constrained")
@@ -27,4 +26,4 @@ def count_chart(tally: Tally, which_ads: str) -> bytes:
     axes.spines[:].set_visible(False)
     figure.suptitle(f"{wording.heading(tally.key)} of {wording.ads(tally.ads)}")
     figure.supxlabel("\n".join(note), x=0.01, ha="left", fontsize=8, color="#444444", parse_math=False)
-    return png_bytes(figure, dpi=200)
+    return figure_bytes(figure, file_format, dpi=200)

@@ -2,12 +2,26 @@
 
 import io
 import warnings
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from ...data.pictures.finding import OWN_SOFTWARE
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+def missing_letters(texts: Iterable[str]) -> list[str]:
+    """Those that matplotlib's font lacks."""
+    from matplotlib import font_manager
+
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    return sorted(mark for mark in set("".join(texts)) if mark.isprintable() and not font.get_char_index(ord(mark)))
+
+
+def format_for(texts: Iterable[str]) -> str:
+    """An SVG leaves its text to the viewer's fonts."""
+    return "svg" if missing_letters(texts) else "png"
 
 
 def figure_bytes(figure: "Figure", file_format: str, dpi: int) -> bytes:

@@ -68,7 +68,8 @@ class Report:
         counting = shares.Counting()
         with collected_warnings() as warnings:
             table = shares.shares(self.resources, coding, list(shares.groups_of(self.resources, counting)), False)
-        return {"table": table, "method": method_in_words(table, counting), "warnings": warnings}
+        is_doubtful = any(warning.startswith(shares.NOT_RANDOM) for warning in warnings)
+        return {"table": table, "method": method_in_words(table, counting), "is_doubtful": is_doubtful}
 
     def _entries(self, ads: Chosen, coding: Coding | None) -> list[Entry]:
         found = portraits(self.resources, ads, self.statements, coding)
@@ -83,6 +84,7 @@ class Report:
         for path, (portrait, picture) in zip(paths, entries, strict=True):
             publish(path, attention_figure(replace(portrait.explanation, picture=picture), self.figure_format))
         about = {"count": len(ids), "model": self.resources.model.title, "is_sample": is_sample(ids)}
+        about["collection"] = Path(store.origin.images).name if (store := self.resources.store) else ""
         publish(self.out, render("report.html", examples=examples, worst=worst, **about, **sections))
 
 

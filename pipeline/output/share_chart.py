@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ...data.files import publish
 from ..ask.shares import ALL, BY_MODEL, BY_UNMARKED_SAMPLE, NO_VALUE, Counting
-from .plots import figure_bytes
+from .plots import figure_bytes, missing_letters
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,17 +28,18 @@ _MONTH = re.compile(r"\d{4}-\d\d")
 
 
 def save(table: pd.DataFrame, counting: Counting, path: Path) -> None:
-    if not (as_svg := path.suffix.lower() == ".svg"):
-        _warn_of_missing_letters(table, path)
-    publish(path, drawn(table, counting, as_svg))
+    file_format = path.suffix.lower()[1:]
+    if file_format == "png" and (missing := missing_letters([*table.code.unique(), *table.group.unique()])):
+        log.warning("The font of %s lacks %s. An .svg chart shows every script.", path, " ".join(missing[:5]))
+    publish(path, drawn(table, counting, file_format))
 
 
-def drawn(table: pd.DataFrame, counting: Counting, as_svg: bool) -> bytes:
+def drawn(table: pd.DataFrame, counting: Counting, file_format: str) -> bytes:
     import matplotlib.style
 
     with matplotlib.style.context(["default", _STYLE]):
         figure = _figure(table, counting)
-        return figure_bytes(figure, "svg" if as_svg else "png", _DPI)
+        return figure_bytes(figure, file_format, _DPI)
 
 
 def _figure(table: pd.DataFrame, counting: Counting) -> "Figure":
@@ -77,7 +78,7 @@ def method_in_words(table: pd.DataFrame, counting: Counting) -> str:
     sample = (
         f"{sizes} coded ones that are taken to be a random sample"
         if is_unmarked
-        else f"a random sample of {sizes} coded ones"
+        else f"a random sample of {sizes} that people coded"
     )
     alone = " A hollow mark is the model's estimate alone." * bool((table.method == BY_MODEL).any())
     return f"{count}. A model's estimates, corrected by {sample}, with 95% intervals.{alone}"
@@ -172,12 +173,3 @@ def _mark(axes: "Axes", x: ArrayLike, y: ArrayLike, methods: pd.Series) -> None:
 def _short(text: str, most: int) -> str:
     text = " ".join("".join(mark if mark.isprintable() else " " for mark in text).split())
     return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
-def _warn_of_missing_letters(table: pd.DataFrame, path: Path) -> None:
-    from matplotlib import font_manager
-
-    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
-    letters = set("".join([*table.code.unique(), *table.group.unique()]))
-    if missing := sorted(mark for mark in letters if mark.isprintable() and not font.get_char_index(ord(mark))):
-        log.warning("The font of %s lacks %s. An .svg chart shows every script.", path, " ".join(missing[:5]))

@@ -45,7 +45,7 @@ def the_rest(tally: Tally, shown: int) -> str:
     more = f"{len(others)} more {name}{'s' * (len(others) > 1)}"
     sentences = [
         "" if tally.is_one_choice or not tally.counts else f"An ad may have several {name}s.",
-        (f"{more}: {ads(sum(others))}." if tally.is_one_choice else f"{more}, of up to {ads(others[0])}.")
+        (f"{more}: {ads(sum(others))}." if tally.is_one_choice else f"{more}, each in at most {ads(others[0])}.")
         if others
         else "",
         f"No {name}: {ads(tally.without)}." if tally.without else "",

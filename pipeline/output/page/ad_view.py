@@ -114,7 +114,7 @@ def ad() -> str:
 @views.post("/drop")
 def drop() -> Response:
     if not (file := request.files.get("file")) or not file.filename:
-        raise CoattError("No file was chosen. Drop an ad anywhere on this page, or press “Open an ad”.")
+        raise CoattError("No file was chosen. Drop an ad anywhere on this page, or press “Open a file”.")
     key = site().drops.add(file.filename, file.read())
     return flask.redirect(address("/ad", dropped=key, statements=request.form.get("statements", "").strip()), 303)
 

@@ -6,13 +6,15 @@ import flask
 from flask import request
 from werkzeug.wrappers import Response
 
-from ....data.codes.answers import Marks
+from ....data.codes.answers import Answer, Marks
 from ....data.codes.own_codes import by_choice
 from ....data.errors import CoattError
+from ....data.files import checksum
 from ....data.process import one_thread_at_a_time
 from ....train.agreement import YES_FROM
 from ...ask.shares import Counting
 from .. import share_chart
+from ..plots import format_for
 from .desk import CHOSEN, HARD, RANDOM, Desk, Offer
 from .site import address, aspect_of, download, site, table_download, view
 
@@ -38,6 +40,7 @@ def code() -> Response | str:
         marks=answered[ad].marks if ad in answered and not answered[ad].is_skipped else _suggested(desk, offer),
         groups=by_choice(desk.codes),
         keys=_KEYS,
+        state=_state_of(answered.get(ad)),
         printed=stored.printed_on_one_line(),
         aspect=aspect_of(stored),
         before=earlier[: earlier.index(ad) if ad in answered else None][-1:],
@@ -54,6 +57,20 @@ def _suggested(desk: Desk, offer: Offer) -> Marks:
     return marks
 
 
+def _state_of(answer: Answer | None) -> str:
+    return checksum(repr(answer).encode())
+
+
+def _ticked(desk: Desk) -> Marks:
+    marks: dict[str, bool] = {}
+    for choice, places in by_choice(desk.codes).items():
+        ticked = set(request.form.getlist(f"codes {places[0]}", type=int)).intersection(places)
+        if choice and len(ticked) != 1:
+            raise CoattError(f"Choose one {choice}, or skip the ad.")
+        marks |= {desk.codes[at].name: at in ticked for at in places}
+    return marks
+
+
 @views.post("/code")
 def answer() -> Response:
     desk, form = site().require_desk(), request.form
@@ -63,13 +80,13 @@ def answer() -> Response:
         flask.abort(400)
     if form["codebook"] != desk.fingerprint:
         raise CoattError("The codebook has changed since this ad was shown, so nothing was saved. Load it again.")
-    marks: dict[str, bool | None] = dict.fromkeys(one.name for one in desk.codes)
-    for choice, places in by_choice(desk.codes).items() if "skip" not in form else ():
-        ticked = set(form.getlist(f"codes {places[0]}", type=int)).intersection(places)
-        if choice and len(ticked) != 1:
-            raise CoattError(f"Choose one {choice}, or skip the ad.")
-        marks |= {desk.codes[at].name: at in ticked for at in places}
-    desk.save(ad, sample, marks)
+    if "skip" not in form:
+        marks = _ticked(desk)
+        if earlier and earlier.marks != marks and form.get("earlier") != _state_of(earlier):
+            raise CoattError("This ad was answered in another tab meanwhile, so nothing was saved. Load it again.")
+        desk.save(ad, sample, marks)
+    elif not earlier:  # passing over an ad that has an answer leaves that
+        desk.save(ad, sample, {})
     return flask.redirect("/code", 303)
 
 
@@ -91,7 +108,8 @@ def chart() -> Response:
     if (shares := site().require_desk().progress().shares) is None:
         flask.abort(404)
     with one_thread_at_a_time():  # matplotlib's settings are the whole process's
-        return download(share_chart.drawn(shares, Counting(), as_svg=False), "shares.png")
+        file_format = format_for(shares.code)
+        return download(share_chart.drawn(shares, Counting(), file_format), f"shares.{file_format}")
 
 
 @views.get("/answers.csv")

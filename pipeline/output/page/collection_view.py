@@ -5,6 +5,7 @@ import math
 from urllib.parse import urlencode
 
 import flask
+import numpy as np
 import pandas as pd
 from flask import request
 from werkzeug.wrappers import Response
@@ -17,6 +18,7 @@ from ...ask.collection import Filters, Selection
 from ...ask.surveys import Tally
 from ..collected_warnings import collected_warnings
 from ..markup import jpeg_bytes
+from ..plots import format_for
 from .questions import COLUMN_PREFIX, filters_in, in_words, pairs_of, terms_of
 from .site import address, download, site, table_download, view
 
@@ -61,13 +63,26 @@ def collection() -> str | tuple[str, int]:
         error="",
         warnings=warnings,
         found=found,
-        tiles=list(zip(Chosen(found.store, shown).ids, shown, found.surveys["topics"].listed(shown), strict=True)),
+        tiles=list(
+            zip(
+                Chosen(found.store, shown).ids,
+                shown,
+                found.surveys["topics"].listed(shown),
+                _aspects(found, shown),
+                strict=True,
+            )
+        ),
         among=urlencode([*pairs, ("page", page)]),
         first=(page - 1) * PAGE_SIZE + 1,
         page=page,
         pages=pages,
         most_described=MOST_DESCRIBED,
     )
+
+
+def _aspects(found: Selection, rows: np.ndarray) -> np.ndarray:
+    sizes = found.store.read("picture_sizes", rows) if "picture_sizes" in found.store else np.ones((len(rows), 2))
+    return sizes[:, 0] / sizes[:, 1]
 
 
 def _options(column: pd.Series) -> list[str]:
@@ -116,5 +131,7 @@ def counts_table(key: str) -> Response:
 def counts_chart(key: str) -> Response:
     from ..count_chart import count_chart
 
+    tally, which_ads = _tally(key), in_words(filters_in(request.args))
     with one_thread_at_a_time():  # matplotlib's settings are the whole process's
-        return download(count_chart(_tally(key), in_words(filters_in(request.args))), f"{key}.png")
+        file_format = format_for([*tally.counts, which_ads])
+        return download(count_chart(tally, which_ads, file_format), f"{key}.{file_format}")

@@ -46,6 +46,7 @@ class Desk:
         self.fingerprint = checksum(repr(self.codes).encode())
         self.answers = Answers(path, self.codes)
         self._others = book._replace(coded=tuple(table for table in book.coded if not _is_same_file(table, path)))
+        self.has_other_coders = bool(self._others.coded)
         self._offers: dict[str, Offer] = {}
         self._samples: dict[str, str] = {}  # of all ads that were ever offered
         self._progress: tuple[object, Progress] = None, Progress()
@@ -122,8 +123,11 @@ class Desk:
             self._offers = {ad: Offer(ad, sample, probabilities[ad]) for ad, sample in samples.items()}
 
     def _probabilities(self, ads: list[str]) -> dict[str, dict[str, float]]:
-        table = self.coatt.codes_for(self.coatt.stored(ads), self.book)
-        return {str(ad): dict(zip(rows.code, rows.probability, strict=True)) for ad, rows in table.groupby("image")}
+        table = self.coatt.suggestions(self.coatt.stored(ads), self.book)
+        return {
+            ad: dict(zip(table.columns, row, strict=True))
+            for ad, row in zip(ads, table.to_numpy().tolist(), strict=True)
+        }
 
 
 def _is_same_file(table: object, path: Path) -> bool:

@@ -21,9 +21,15 @@ async function parsed(response) {
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 
-// Dropping an ad. A later one cancels the sending of an earlier one, as any new address does.
+async function problemIn(response) {
+  return (await parsed(response)).getElementById("alert")?.textContent ?? "coatt refused that.";
+}
 
-function sendAd() {
+// Dropping an ad. A later one takes the place of an earlier one, and a bad file leaves the view as it is.
+
+let sending = null;
+
+async function sendAd() {
   const [file] = dropForm.elements.file.files;
   const mostMegabytes = Number(dropForm.dataset.mostMegabytes);
   if (!file) return;
@@ -31,9 +37,19 @@ function sendAd() {
     showProblem(`${file.name} is larger than ${mostMegabytes} MB. Drop in a smaller file.`);
     return;
   }
-  dropForm.elements.statements.value = document.querySelector("textarea")?.value ?? "";
+  const body = new FormData(dropForm);
+  body.set("statements", document.querySelector("textarea")?.value ?? "");
+  dropForm.reset();
+  sending?.abort();
+  const { signal } = (sending = new AbortController());
   showBusy(`Reading ${file.name}…`);
-  dropForm.submit();
+  try {
+    const response = await fetch("/drop", { method: "POST", body, signal });
+    if (response.redirected) location.assign(response.url);
+    else showProblem(await problemIn(response));
+  } catch {
+    if (!signal.aborted) showProblem(`${file.name} was not sent, since coatt does not answer. Is it still running?`);
+  }
 }
 
 dropForm.elements.file.addEventListener("change", sendAd);
@@ -55,6 +71,18 @@ document.addEventListener("drop", (event) => {
   dropForm.elements.file.files = files;
   sendAd();
 });
+
+// A ranking goes as soon as its statements are edited.
+
+document.querySelector("textarea")?.addEventListener("input", () => document.getElementById("ranked")?.remove());
+
+// Pictures whose files are gone.
+
+for (const picture of document.images) {
+  const explain = () => document.getElementById("missing").removeAttribute("hidden");
+  picture.addEventListener("error", explain);
+  if (picture.complete && picture.currentSrc && !picture.naturalWidth) explain();
+}
 
 // Choosing a value of the metadata asks at once.
 
@@ -80,11 +108,12 @@ async function saveAnswer(body) {
     return;
   }
   isSaving = false;
-  showProblem((await parsed(response)).getElementById("alert").textContent);
+  showProblem(await problemIn(response));
 }
 
 document.addEventListener("submit", (event) => {
   if (event.target !== answerForm) {
+    sending?.abort();
     showBusy("Working…");
     return;
   }
@@ -98,7 +127,8 @@ document.addEventListener("submit", (event) => {
 
 function moveAmongCodes(step) {
   const boxes = [...answerForm.querySelectorAll(".codes input")];
-  boxes.at((boxes.indexOf(document.activeElement) + step) % boxes.length).focus();
+  const at = boxes.indexOf(document.activeElement);
+  (at < 0 ? (boxes.find((box) => box.checked) ?? boxes[0]) : boxes.at((at + step) % boxes.length)).focus();
 }
 
 document.addEventListener("keydown", (event) => {
@@ -128,7 +158,8 @@ if (progress) {
     observer.disconnect();
     try {
       const page = await parsed(await fetch(progress.dataset.source));
-      progress.replaceChildren(...(page.getElementById("progress")?.children ?? [page.getElementById("alert")]));
+      progress.replaceChildren(...(page.getElementById("progress")?.children ?? []));
+      alertLine.textContent ||= page.getElementById("alert").textContent;
     } catch {
       progress.textContent = "The shares could not be loaded, since coatt does not answer.";
     }

@@ -1,6 +1,7 @@
 """What the page shows is what the API answers."""
 
 import io
+import re
 import shutil
 from pathlib import Path
 
@@ -99,3 +100,17 @@ def test_a_choice_needs_one_code_and_skipped_ads_do_not_come_back(ads, extract, 
     assert sorted(coded.code[coded.probability == 1]) == ["<b>gadget</b>", "vehicle"]
     (vehicle,) = coded.query("code == 'vehicle' and probability == 1").image
     assert table(client, "/ads.csv", has="codes:vehicle").image[0] == vehicle
+
+
+def test_an_answer_is_lost_neither_to_a_skip_nor_to_another_tab(client, app):
+    desk = app.extensions["coatt"].desk
+
+    def shown():
+        return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]+)"', client.get(f"/code?id={AD}").text))
+
+    first, second = shown(), shown()
+    for _ in range(2):  # as after a broken connection
+        assert client.post("/code", data=first | {"codes 0": 0}).status_code == 303
+    assert "another tab" in client.post("/code", data=second | {"codes 0": 1}).text
+    client.post("/code", data=shown() | {"skip": 1})
+    assert list(desk.answers.by_ad()[AD].marks.values()) == [True, False, False]

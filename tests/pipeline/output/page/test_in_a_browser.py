@@ -103,6 +103,10 @@ def test_dropping_and_ranking(page, sample):
         lead, *parts = map(float, re.findall(r"[+-]\d+\.\d+", line))
         assert sum(parts) == pytest.approx(lead)
     assert not page.locator("#planted").count()
+    drop(page, "notes.txt", "notes.txt")
+    expect(page.locator("#alert")).to_contain_text("notes.txt")
+    page.get_by_label("Statements").press("Space")
+    expect(page.locator("#ranked")).to_have_count(0)
 
     Image.open(sample / AD).resize((728, 90)).save("banner.png")
     drop(page, "banner.png", "banner.png")
