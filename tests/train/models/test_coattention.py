@@ -9,7 +9,7 @@ from coatt.train.models.coattention import CoAttention, Projection
 from coatt.train.models.dropout import QuickDropout
 from coatt.train.models.losses import hinge_loss, listwise_loss
 from coatt.train.models.region_products import match_regions, sum_regions
-from coatt.train.models.vse import SentenceLSTM
+from coatt.train.models.sentences import SentenceLSTM
 
 
 def softmax(scores):
