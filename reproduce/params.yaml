@@ -10,4 +10,4 @@ train:
   only-with-symbols: true
   seed: 0
 
-rows: [vse, vse-att, vse-p, vse-p-att, vse-coatt, vse-coatt-2, vse-coatt-wt, vse-coatt-2-wt, classifier, annotators, vse-p-symbols, symbols-only]
+rows: [vse, vse-att, vse-p, vse-p-att, vse-coatt, vse-coatt-2, vse-coatt-wt, vse-coatt-2-wt, classifier, annotators, pretrained, vse-p-symbols, symbols-only]

@@ -147,7 +147,7 @@ def _ranker(description: AnyDescription, coder: Coder, shipped: Shipped, embedde
         case PlusSettings() as settings, FirstPlusFacts() as first_facts:
             return FirstPlus(settings, first_facts, coder, embedder)
         case PaperSettings() as paper_settings, PaperFacts() as paper_facts:
-            return Vse(paper_settings, paper_facts, coder)
+            return Vse(paper_settings, paper_facts, coder, embedder)
     raise TypeError("The settings and the facts are of different families.")
 
 

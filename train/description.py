@@ -39,7 +39,7 @@ class PaperFacts(msgspec.Struct, frozen=True):
     vocabulary: list[str]
     feature_size: int
     symbol_size: int
-    word_size: int
+    word_size: int  # or that of a sentence, from a pretrained encoder
 
 
 class Epoch(msgspec.Struct, frozen=True, omit_defaults=True):

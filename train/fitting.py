@@ -55,7 +55,7 @@ def new_ranker(
         if isinstance(settings, PlusSettings):
             ranker = Plus(settings, PlusFacts(len(split.train)), coder, shipped, embedder)
         else:
-            ranker = Vse.for_training(settings, store, split.train, coder)
+            ranker = Vse.for_training(settings, store, split.train, coder, embedder)
     ranker.remember_symbol_scores(store, np.union1d(split.train, split.validation))
     return ranker.ready()
 

@@ -15,6 +15,7 @@ from .models.variants import PLUS, VARIANTS, Variant
 
 SYMBOL_SOURCES = ("zero-shot", "classifier", "annotators")
 CUES = ("whole ad", "regions", "reason's regions", "symbols", "printed words", "printed meaning", "stance", "wording")
+DEPARTURES = ("siglip-regions", "pretrained-sentences", "no-tanh", "symbol-mean")  # from the paper
 DEFAULT_HOPS, MAX_HOPS = 2, 16
 
 
@@ -62,6 +63,16 @@ class PaperSettings(Schedule, frozen=True, kw_only=True):
     dropout: float = 0.3
     suppression: bool = True
     symbol_source: str = "zero-shot"
+    departures: tuple[str, ...] = ()
+
+    @property
+    def kind(self) -> Variant:
+        variant = VARIANTS[self.variant]
+        return variant._replace(array="region_embeddings") if "siglip-regions" in self.departures else variant
+
+    @property
+    def title(self) -> str:
+        return super().title + (f" ({', '.join(self.departures)})" if self.departures else "")
 
     @property
     def symbols_from(self) -> str:
@@ -80,11 +91,12 @@ _WHOLE_NUMBERS = {  # the least and the most
 }
 _FRACTIONS = {"learning_rate": (0, math.inf), "margin": (0, 2), "dropout": (-1e-9, 1)}  # between these
 _CHOICES = {"variant": tuple(VARIANTS), "symbol_source": SYMBOL_SOURCES}
+_SEVERAL = {"without": CUES, "departures": DEPARTURES}
 FOR_SOME_VARIANTS = {name for variant in VARIANTS.values() for name in variant.options}
 
 
 def option_name(setting: str) -> str:
-    return "--" + setting.replace("_", "-")
+    return "--" + setting.replace("_", "-").replace("departures", "departure")
 
 
 @dataclass(frozen=True)
@@ -105,6 +117,7 @@ class TrainSettings:
     suppression: bool | None = None
     symbol_source: str | None = None
     without: Sequence[str] | str | None = None
+    departures: Sequence[str] | str | None = None
 
     def __post_init__(self) -> None:
         for name, value in ({"variant": self.variant, "seed": self.seed} | self.given()).items():
@@ -113,6 +126,8 @@ class TrainSettings:
         if foreign := [name for name in self.given() if name in FOR_SOME_VARIANTS and name not in options]:
             takers = [variant.name for variant in VARIANTS.values() if foreign[0] in variant.options]
             raise CoattError(f"{option_name(foreign[0])} is for {', '.join(takers)}, not {self.variant}. Leave it out.")
+        if unused := [name for name in self.departures or () if name not in VARIANTS[self.variant].departures]:
+            raise CoattError(f"--departure {unused[0]} would change nothing in {self.variant}. Leave it out.")
         if self.variant != PLUS and self.hops == 0:
             raise CoattError(f"{self.variant} takes from 1 to {MAX_HOPS} --hops, not 0.")
         if self.suppression is not None and self.hops == 1:
@@ -148,11 +163,11 @@ def _plain_value(name: str, value: object) -> object:
         if value in (True, False):
             return bool(value)
         wanted = "true or false"
-    elif name == "without":
-        cues = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-        if all(cue in CUES for cue in cues):
-            return tuple(cue for cue in CUES if cue in cues) or None
-        wanted = f"among {', '.join(CUES)}"
+    elif name in _SEVERAL:
+        given = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+        if all(one in _SEVERAL[name] for one in given):
+            return tuple(one for one in _SEVERAL[name] if one in given) or None
+        wanted = f"among {', '.join(_SEVERAL[name])}"
     else:
         if isinstance(value, str) and value in _CHOICES[name]:
             return str(value)

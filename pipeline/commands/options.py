@@ -8,7 +8,7 @@ import click
 import msgspec
 
 from ...train.models.variants import PLUS, VARIANTS
-from ...train.settings import CUES, SYMBOL_SOURCES, PaperSettings, PlusSettings, option_name
+from ...train.settings import CUES, DEPARTURES, SYMBOL_SOURCES, PaperSettings, PlusSettings, option_name
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Decorator = Callable[[Any], Any]
@@ -102,6 +102,7 @@ class Training(Schedule):
     hops: int | None
     max_ads: int | None
     without: tuple[str, ...]
+    departures: tuple[str, ...]
 
 
 training = together(
@@ -111,5 +112,12 @@ training = together(
     _setting("max_ads", int, "Learn from only so many ads."),
     click.option(
         "--without", type=click.Choice(CUES), multiple=True, help="A cue that coatt-plus leaves out; may be repeated."
+    ),
+    click.option(
+        "--departure",
+        "departures",
+        type=click.Choice(DEPARTURES),
+        multiple=True,
+        help="A change to one of the paper's models; may be repeated.",
     ),
 )

@@ -36,13 +36,14 @@ class Row(NamedTuple):
     hops: int | None = None
     paper: float | None = None  # its mean rank in Table 1
     symbol_source: str | None = None
+    departures: tuple[str, ...] = ()
 
     def settings(self, shared: TrainSettings) -> TrainSettings:
         """With those of the shared settings that mean something to this row."""
         taken = set(VARIANTS[self.variant].options) - ({"suppression"} if self.hops == 1 else set())
         changes: dict[str, object] = dict.fromkeys(FOR_SOME_VARIANTS - taken)
         changes |= {"symbol_source": self.symbol_source} if self.symbol_source else {}
-        return replace(shared, **changes | {"variant": self.variant, "hops": self.hops})  # type: ignore[arg-type]
+        return replace(shared, **changes | {"variant": self.variant, "hops": self.hops, "departures": self.departures})  # type: ignore[arg-type]
 
 
 REFERENCE = "vse-coatt-2"
@@ -57,6 +58,9 @@ ROWS = {
     "vse-coatt-2-wt": Row("VSE-CoAtt-2-wt", "vse-coatt-wt", 2, paper=6.75),
     "classifier": Row("VSE-CoAtt-2, classifier's symbols", "vse-coatt", 2, symbol_source="classifier"),
     "annotators": Row("VSE-CoAtt-2, annotators' symbols", "vse-coatt", 2, symbol_source="annotators"),
+    "pretrained": Row(
+        "VSE-CoAtt-2, pretrained at both ends", "vse-coatt", 2, departures=("siglip-regions", "pretrained-sentences")
+    ),
     "vse-p-symbols": Row("Control: VSE-P with symbols added", "vse-p-symbols"),
     "symbols-only": Row("Control: symbols only", "symbols-only"),
 }
@@ -108,7 +112,7 @@ def _refuse_unused(shared: TrainSettings, keys: Sequence[str], fold: int | None)
         raise CoattError(f"--fold must be from 0 to {FOLDS - 1}, not {fold}.")
     for name, value in shared.given().items():
         used = (ROWS[key].settings(shared).given().get(name) == value for key in keys)
-        if name != "variant" and (name == "hops" or not any(used)):
+        if name != "variant" and (name in ("hops", "departures") or not any(used)):
             raise CoattError(f"None of these rows of the table takes {option_name(name)}. Leave it out.")
 
 

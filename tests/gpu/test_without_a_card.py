@@ -57,7 +57,7 @@ def test_every_network_stays_on_the_card_and_never_waits_for_it(graphs, dtype, m
 def test_the_papers_model_stays_on_the_card_with_its_lstm_in_float32(monkeypatch):
     planted_task(Path("feats.h5"), 40, size=16)
     store, rows, seen = Store("feats.h5"), np.arange(40), []
-    model = Vse.for_training(TrainSettings("vse-coatt").complete(), store, rows, store.coder)
+    model = Vse.for_training(TrainSettings("vse-coatt").complete(), store, rows, store.coder, None)
     batch = next(batches(store, rows, 16, np.random.default_rng(0), False))
     model.device = Device(CUDA, torch.bfloat16)
     # Torch's own LSTM would ask cuDNN for a handle.

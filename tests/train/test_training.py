@@ -20,7 +20,7 @@ from coatt.train.loop import Trainer
 from coatt.train.metrics import paired_figures
 from coatt.train.models.printed_words import match_printed
 from coatt.train.models.variants import VARIANTS
-from coatt.train.settings import CUES
+from coatt.train.settings import CUES, DEPARTURES
 
 from ..conftest import answer, refusal, run
 from ..stores import flip_bit
@@ -158,6 +158,7 @@ def test_a_damaged_or_foreign_model_is_named(feats, model):
         ("coatt-plus", "--without regions"),
         *(("vse-coatt", option) for option in ("--learning-rate 0.1", "--hops 1", "--no-suppression")),
         *(("vse", option) for option in ("--margin 0.05", "--dropout 0.1", "--joint-size 16")),
+        *(("vse-coatt", f"--departure {name}") for name in DEPARTURES),
         ("vse-p-symbols", "--symbol-source annotators"),
     ],
 )

@@ -3,6 +3,7 @@
 B ads, R regions, K symbols, C values per region (the paper's D2), D per symbol (D1).
 """
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import torch
@@ -41,8 +42,11 @@ class Projection(nn.Module):
 
 
 class CoAttention(nn.Module):
-    def __init__(self, project: Projection, hops: int, weighted: bool, suppression: bool) -> None:
+    def __init__(
+        self, project: Projection, hops: int, weighted: bool, suppression: bool, departures: Container[str] = ()
+    ) -> None:
         super().__init__()
+        self.departures = departures
         self.project, self.hops, self.weighted, self.suppression = project, hops, weighted, suppression
 
     def forward(self, regions: Tensor, z: Tensor, p: Tensor) -> tuple[Tensor, list[Hop]]:
@@ -52,7 +56,8 @@ class CoAttention(nn.Module):
         fused = torch.zeros_like(s)
         hops: list[Hop] = []
         for _ in range(self.hops):
-            scores = self.project.match(regions, s).tanh()
+            scores = self.project.match(regions, s)
+            scores = scores if "no-tanh" in self.departures else scores.tanh()
             if hops and self.suppression:  # appendix
                 last = hops[-1].regions
                 scores = scores.masked_fill(last >= SUPPRESS_FROM * last.amax(1, keepdim=True), SUPPRESSED_SCORE)
@@ -60,6 +65,8 @@ class CoAttention(nn.Module):
             b = self.project(sum_regions(alpha, regions))  # (3), times W'
             beta = (b @ z.T).tanh().softmax(1)  # (4)
             s = (beta * p) @ z  # (5)
+            if "symbol-mean" in self.departures:
+                s = s / (beta * p).sum(1, keepdim=True).clamp(min=1e-9)
             fused = fused + b + s
             hops.append(Hop(alpha, beta))
         return fused, hops

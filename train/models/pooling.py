@@ -35,7 +35,7 @@ class Attention(nn.Module):
 def pooling_for(settings: PaperSettings, project: Projection) -> CoAttention | Attention | Average:
     variant = settings.kind
     if variant.pooling == "co-attention":
-        return CoAttention(project, settings.hops, variant.weighted, settings.suppression)
+        return CoAttention(project, settings.hops, variant.weighted, settings.suppression, settings.departures)
     if variant.pooling == "attention":
         return Attention(project)
     return Average(project, variant.sees_regions, variant.sees_symbols)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from ...data.device import upload
 from ...data.labels.statements import words
+from ...data.text.spaces import Embedder
 from .dropout import QuickDropout
 
 _UNKNOWN = 0
@@ -54,3 +55,15 @@ class SentenceLSTM(nn.Module):
 def _chunks(shortest_first: np.ndarray) -> list[np.ndarray]:
     *chunks, last = np.array_split(shortest_first, -(-len(shortest_first) // _LSTM_CHUNK))
     return chunks + np.split(last, [-_LONGEST] if len(last) > 2 * _LONGEST else [])
+
+
+class PretrainedSentences(nn.Module):
+    """In place of the LSTM: the text encoder, which stays as it is, and a linear map."""
+
+    def __init__(self, embedder: Embedder, text_size: int, size: int, dropout: float) -> None:
+        super().__init__()
+        self.embedder, self.dropout, self.linear = embedder, QuickDropout(dropout), nn.Linear(text_size, size)
+
+    def forward(self, statements: Sequence[str], _: torch.dtype) -> Tensor:
+        vectors = upload(self.embedder.in_text_space(statements), self.linear.weight.device)
+        return self.linear(self.dropout(vectors.to(self.linear.weight.dtype)))

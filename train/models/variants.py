@@ -21,7 +21,13 @@ class Variant(NamedTuple):
         if self.family == "plus":
             return ("hops", "without")
         hopping = ("hops", "suppression") if self.pooling == "co-attention" else ()
-        return ("margin", "joint_size", "dropout", *hopping, *(("symbol_source",) if self.sees_symbols else ()))
+        return ("margin", "joint_size", "dropout", "departures", *hopping, *(("symbol_source",) * self.sees_symbols))
+
+    @property
+    def departures(self) -> tuple[str, ...]:
+        """The changes to the paper's model that mean something to it."""
+        of_attention = ("no-tanh", "symbol-mean") * (self.pooling == "co-attention")
+        return (*("siglip-regions",) * (self.array == "features"), "pretrained-sentences", *of_attention)
 
 
 VARIANTS = {

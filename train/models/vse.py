@@ -15,6 +15,7 @@ from ...data.labels.statements import words
 from ...data.process import wants_full_precision
 from ...data.store.ads import Ads, Rows
 from ...data.store.reader import Store
+from ...data.text.spaces import Embedder
 from ..description import PaperFacts
 from ..settings import PaperSettings
 from .coattention import Projection
@@ -22,10 +23,11 @@ from .dropout import QuickDropout
 from .losses import expected_rank, hinge_loss
 from .pooling import pooling_for
 from .ranker import AdView, Learner
-from .sentences import SentenceLSTM
+from .sentences import PretrainedSentences, SentenceLSTM
 
 _MAX_VOCABULARY = 50_000
 _STATISTICS_ADS = 256
+_PRETRAINED = "pretrained-sentences"
 
 
 class Vse(Learner):
@@ -33,16 +35,23 @@ class Vse(Learner):
     facts: PaperFacts
     symbol_vectors: Tensor
 
-    def __init__(self, settings: PaperSettings, facts: PaperFacts, coder: Coder) -> None:
+    def __init__(self, settings: PaperSettings, facts: PaperFacts, coder: Coder, embedder: Embedder) -> None:
         super().__init__(settings, coder)
         self.facts = facts
         self.pool = pooling_for(settings, Projection(facts.feature_size, facts.symbol_size))
         self.to_joint = nn.Sequential(QuickDropout(settings.dropout), nn.Linear(facts.symbol_size, settings.joint_size))
-        self.read = SentenceLSTM(facts.vocabulary, facts.word_size, settings.joint_size, settings.dropout)
+        sizes = facts.word_size, settings.joint_size, settings.dropout
+        self.read = (
+            SentenceLSTM(facts.vocabulary, *sizes)
+            if _PRETRAINED not in settings.departures
+            else PretrainedSentences(embedder, *sizes)
+        )
         self.register_buffer("symbol_vectors", torch.zeros(len(coder.names), facts.symbol_size))
 
     @classmethod
-    def for_training(cls, settings: PaperSettings, store: Store, rows: np.ndarray, coder: Coder) -> "Vse":
+    def for_training(
+        cls, settings: PaperSettings, store: Store, rows: np.ndarray, coder: Coder, embedder: Embedder
+    ) -> "Vse":
         array, table = settings.kind.array, store.word_vectors
         _require_array(settings, store)
         pretrained = {word: row for row, word in enumerate(table.words)} if table else {}
@@ -52,14 +61,20 @@ class Vse(Learner):
         # A word that is seen once, and has no vector, trains the unknown word instead.
         vocabulary = [word for word, count in counts.most_common(_MAX_VOCABULARY) if count > 1 or word in pretrained]
         word_size = table.vectors.shape[1] if table else settings.joint_size
+        if _PRETRAINED in settings.departures:
+            vocabulary, word_size = [], store.shape("printed_embedding")[0]
         facts = PaperFacts(vocabulary, store.shape(array)[-1], store.shape("symbol_vectors")[0], word_size)
-        model = cls(settings, facts, coder).float()
+        model = cls(settings, facts, coder, embedder).float()
         sample = torch.from_numpy(store.read(array, rows[:: -(-len(rows) // _STATISTICS_ADS)])).float().flatten(0, -2)
         with torch.no_grad():
             model.symbol_vectors.copy_(torch.tensor(store.whole("symbol_vectors")))
             model.pool.project.mean.copy_(sample.mean(0))
             model.pool.project.scale.copy_(sample.var(0).sum().clamp(min=1e-12).rsqrt())
-            if table and (known := [word for word in vocabulary if word in pretrained]):
+            if (
+                isinstance(model.read, SentenceLSTM)
+                and table
+                and (known := [word for word in vocabulary if word in pretrained])
+            ):
                 vectors = torch.tensor(table.vectors[[pretrained[word] for word in known]]).float()
                 model.read.words.weight[[model.read.token[word] for word in known]] = vectors
         return model

@@ -16,9 +16,9 @@ def test_reproduce_writes_the_table_and_resumes(feats, trained):
     run(*words, "--row", "vse", "--fold", 2)
     assert not Path("reproduction/table.md").exists() and len(trained) == 1
     printed = run(*words).stdout
-    assert len(trained) == 12 * 5 and run(*words).stdout == printed and len(trained) == 60
+    assert len(trained) == 13 * 5 and run(*words).stdout == printed and len(trained) == 65
     table = pd.read_csv("reproduction/table.csv").set_index(["lists", "model"])
-    assert len(table) == 2 * 15 and table.difference.notna().sum() == 2 * 13
+    assert len(table) == 2 * 16 and table.difference.notna().sum() == 2 * 14
     assert table.mean_rank["challenge", "Chance"] == 4 and table.paper["paper", "VSE-CoAtt-2"] == 6.58
     gap = table.mean_rank["paper", "VSE"] - table.mean_rank["paper", "VSE-CoAtt-2"]
     assert gap and table.difference["paper", "VSE"] == pytest.approx(gap)
@@ -53,9 +53,11 @@ def test_features_of_a_new_recipe_get_new_runs(own_feats, trained, monkeypatch):
 def test_the_options_reach_each_run(feats, trained):
     Path("mine.json").write_text(json.dumps({ad: [["a"], ["a", "b"]] for ad in Store(feats).ids}))
     options = (
-        "--epochs 2 --patience 1 --batch-size 9 --learning-rate 0.01 --symbol-source classifier --only-with-symbols"
+        "--epochs 2 --patience 1 --batch-size 9 --learning-rate 0.01 --symbol-source classifier --only-with-symbols "
+        "--margin 0.3 --dropout 0.1 --joint-size 8"
     )
     words = ("coatt", "reproduce", "--feats", feats, "--row", "symbols-only", "--candidates", "mine.json")
     assert {line["lists"] for line in answer(*words, *options.split())} == {"mine"}
     used = {(one.epochs, one.patience, one.batch_size, one.learning_rate, one.symbol_source) for one in trained}
     assert used == {(2, 1, 9, 0.01, "classifier")}
+    assert {(one.margin, one.dropout, one.joint_size) for one in trained} == {(0.3, 0.1, 8)}

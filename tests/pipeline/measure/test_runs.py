@@ -186,3 +186,9 @@ def test_intervals_over_ads_and_seeds_hold_where_ads_alone_would_not():
         held.append([gap["low"] < 0 < gap["high"] for gap in gaps])
     both, ads_alone = np.mean(held, axis=0)
     assert 0.93 < both < 0.99 and ads_alone < 0.9
+
+
+def test_a_departure_is_named_in_the_models_title_or_refused(feats):
+    words = ("coatt", "evaluate", "--feats", feats, "--folds", 1, *QUICK, "--departure")
+    assert answer(*words, "pretrained-sentences")["variant"] == "symbols-only (pretrained-sentences)"
+    assert "would change nothing" in refusal(*words, "no-tanh")
