@@ -54,6 +54,8 @@ def _downloading(name: str, way_out: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the client raises its own errors and those of its HTTP library
+        if isinstance(error, OverflowError):
+            way_out = "Set HF_HUB_ETAG_TIMEOUT and HF_HUB_DOWNLOAD_TIMEOUT to a day (86400) or less."
         status = getattr(getattr(error, "response", None), "status_code", None)
         reason = f"HTTP {status}" if status else type(error).__name__
         raise CoattError(f"Cannot download {name} ({reason}). {way_out}") from error
