@@ -25,6 +25,7 @@ class Explanation:
     printed_text: list[str]
     statements: pd.DataFrame  # the best first: statement, score, and each cue's part of the score
     typical: pd.Series  # each cue's mean over all the statements
+    model: str  # its title
 
 
 @torch.no_grad()
@@ -52,4 +53,5 @@ def explain_ad(model: Model, ads: Ads, row: int, statements: Sequence[str], pict
         printed_text=ads.printed(row).splitlines(),
         statements=table,
         typical=typical,
+        model=model.title,
     )

@@ -214,7 +214,7 @@ def explain(
         one_choice=one_choice,
         figures=figures,
     )
-    deliver(Result([f"Open {out}"]))
+    deliver(Result([f"Open {out}", f"The figures are in {out.with_name(out.stem)}-figures."]))
 
 
 @click.command(

@@ -17,7 +17,7 @@ def test_they_are_named_by_ad_in_each_format_and_never_taken_for_ads(feats, ads,
         run("coatt", "explain", AD, "--feats", feats, "--figures", file_format, "--out", ads / "report.html")
     assert sorted(path.name for path in (ads / "report-figures").iterdir()) == [f"{AD}.pdf", f"{AD}.png", f"{AD}.svg"]
     text = pypdfium2.PdfDocument(ads / f"report-figures/{AD}.pdf")[0].get_textpage().get_text_range()
-    assert all(part in text for part in (AD, "Hop 2: regions", "uniform", "0.0%"))
+    assert all(part in text for part in (AD, "Hop 2: regions", "equal weight", "0.0%"))
     assert answer(*extract(ads))["stored"] == 3 and Path(f"ads/report-figures/{AD}.svg").exists()
 
 
