@@ -1,6 +1,7 @@
 """Write a store as other programs take it: a file of regions for each ad, the folds, and the lists to rank."""
 
 import json
+import re
 import shutil
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -16,21 +17,21 @@ from ...data.labels.candidates import PROTOCOLS, as_json
 from ...data.labels.splits import FOLDS
 from ...data.process import usable_cores
 from ...data.store.reader import Store
+from ...data.text_files import read_text
 from ...train.folds import Folds
 from ..arguments import as_path, optional_count, public
 from ..measure.lists import ListSource
 from ..opening import open_store
-from ..output.destinations import columns_of
-from ..output.tables import save_table
 
-_TABLE, _STATEMENTS = "ads.csv", "statements.json"
+_TABLE, _STATEMENTS = "ads.json", "statements.json"
 _COLUMNS = ["image", "file", *(f"fold_{fold}" for fold in range(FOLDS))]
+_OWN_TABLE = re.compile(r'\.npz", "splits": \[')
 _COMPRESSED_TO = 0.6
 
 
 @public
 def export(feats: Path | str, out: Path | str, *, seed: int = 0) -> pd.DataFrame:
-    """Gives the table ads.csv: each ad's file, and its split in each fold. `seed` is that of the lists."""
+    """Gives a frame with each ad's file, and its split in each fold. `seed` is that of the lists."""
     store, out = open_store(feats), as_path(out, "out")
     store.read("features", [])  # a store of the light preset says what to do first
     if "picture_sizes" not in store:
@@ -42,7 +43,8 @@ def export(feats: Path | str, out: Path | str, *, seed: int = 0) -> pd.DataFrame
         needed = sum(not (out / file).exists() for file in table.file) * 4 * np.prod(store.shape("features"))
         if _COMPRESSED_TO * needed > shutil.disk_usage(out).free:
             raise CoattError(f"Not enough space in {out}: it takes about {_COMPRESSED_TO * needed / 1e9:.1f} GB.")
-        save_table(table, out / _TABLE)  # first, since it tells the next run that the folder is ours
+        entries = {ad: {"file": file, "splits": splits} for ad, file, *splits in table.itertuples(index=False)}
+        publish(out / _TABLE, json.dumps(entries))  # first, since it tells the next run that the folder is ours
         said = store.annotations.statements
         publish(out / _STATEMENTS, json.dumps({ad: said[ad] for ad in store.ids if ad in said}))
         for protocol in PROTOCOLS:
@@ -78,7 +80,7 @@ def _files(ids: list[str]) -> list[str]:
 def _require_own_folder(out: Path, table: pd.DataFrame) -> None:
     if not out.exists() or (out.is_dir() and not any(path.name != ".lock" for path in out.iterdir())):
         return
-    if not (out / _TABLE).is_file() or columns_of(out / _TABLE) != _COLUMNS:
+    if not (out / _TABLE).is_file() or not _OWN_TABLE.search(read_text(out / _TABLE)):
         raise CoattError(f"{out} exists, and is no export. Give --out a new folder.")
     if stale := {path.relative_to(out).as_posix() for path in out.rglob("*.npz")} - set(table.file):
         raise CoattError(f"{out} holds ads that the store does not, such as {min(stale)}. Give --out a new folder.")

@@ -15,9 +15,9 @@ def test_each_ad_gets_a_file_of_its_own_in_pixels(ads, extract, put):
     run(*extract(ads))
     for _ in range(2):
         run("coatt", "export", "--feats", "feats.h5", "--out", "out", "--seed", 1)
-    table, store = pd.read_csv("out/ads.csv"), Store("feats.h5")
+    table, store = pd.read_json("out/ads.json", orient="index"), Store("feats.h5")
     assert table.file.tolist() == ["a.jpg.npz", "a.png.npz", "b.npz", "c.npz", "cars/ad.v1.npz"]
-    assert ((table.iloc[:, 2:] == "test").sum(axis=1) == 1).all()
+    assert all(splits.count("test") == 1 for splits in table.splits)
     with np.load("out/a.png.npz", allow_pickle=False) as found:
         assert set(found) == {"x", "bbox", "num_bbox", "image_h", "image_w"} and found["x"].dtype == np.float32
         assert [found[name].item() for name in ("num_bbox", "image_h", "image_w")] == [70, 100, 300]
