@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -9,11 +10,12 @@ import time
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import yaml
 
 from coatt.data.codes.symbols import DEFAULT_SYMBOLS
-from coatt.pipeline import Store
+from coatt.pipeline import Store, compare
 from coatt.pipeline.measure.reproduction import ROWS
 
 from .conftest import ROOT
@@ -125,3 +127,24 @@ def test_the_second_pipeline_trains_its_rows_once(checkout, networks, sample):
     Path("../train/loop.py").write_text("edited")
     dvc("repro", "inputs")
     assert stale() == {f"train@vse-{fold}" for fold in range(5)}
+
+
+@pytest.mark.slow
+def test_a_sweep_shows_each_settings_validation_score(checkout, networks):
+    set_parameters(sample={"count": 40}, extract=networks, evaluate={"folds": 1})
+    for words in (["add", "."], ["commit", "--quiet", "--message", "Start"]):
+        subprocess.run(["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *words], check=True)
+    for margin in (0.1, 0.4):
+        settings = [
+            "train.variant=vse-coatt",
+            f"train.margin={margin}",
+            "++train.epochs=2",
+            f"evaluate.out=work/{margin}",
+        ]
+        dvc("exp", "run", "evaluate", "--name", f"margin-{margin}", *(f"--set-param={one}" for one in settings))
+    shown = dvc("exp", "show", "--csv", "--drop", ".*", "--keep", "Experiment|train.margin|validation.mean_rank")
+    table = pd.read_csv(io.StringIO(shown)).set_index("Experiment").loc[["margin-0.1", "margin-0.4"]]
+    assert table["train.margin"].tolist() == [0.1, 0.4]
+    assert table["validation.mean_rank"].astype(float).tolist() == pytest.approx(
+        compare(["work/0.1", "work/0.4"]).validation.tolist()
+    )
