@@ -84,6 +84,12 @@ def repeated_interval(
     return Figure(value=mean, low=max(mean - spread, least), high=min(mean + spread, most))
 
 
+def top1_interval(ranks: Repeats) -> Figure:
+    if len(ranks.values) == 1:
+        return share_interval(ranks.values[0] == 1)
+    return repeated_interval(ranks.firsts(), least=0, most=1)
+
+
 def share_interval(hits: Sequence[bool] | np.ndarray) -> Figure:
     """Wilson's interval, which holds near 0 and 1 too."""
     from scipy import stats

@@ -140,13 +140,13 @@ def comparison_as_text(table: "pd.DataFrame") -> Iterator[str | Table]:
     columns = {
         "validation": ("validation", ".2f"),
         "mean rank": ("mean_rank", ".2f"),
-        "less the first": ("mean_rank_difference", "+.2f"),
+        "rank less the first's": ("mean_rank_difference", "+.2f"),
         "top-1": ("top1", ".1%"),
-        "less the first ": ("top1_difference", "+.1%"),
+        "top-1 less the first's": ("top1_difference", "+.1%"),
         "shuffled images": ("shuffled_images", ".2f"),
     }
     for lists, part in table.groupby("lists", sort=False):
-        yield f"On the lists {lists}, {part.ads.iloc[0]} ads:"
+        yield f"On the lists {lists}, {part.ads.iloc[0]} ads (chance: mean rank {part.chance.iloc[0]:.2f}):"
         rows = (
             [row["run"], ", ".join(filter(None, (row["model"], row["settings"]))), row["seeds"]]
             + [cell(row, *column) for column in columns.values()]

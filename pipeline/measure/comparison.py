@@ -9,10 +9,10 @@ import pandas as pd
 
 from ...data.errors import CoattError
 from ...data.tables import some_of
-from ...train.metrics import Figure, repeated_interval
+from ...train.metrics import Figure, chance_figures, repeated_interval, top1_interval
 from ..arguments import as_texts, public
-from .ranks import SHUFFLED
-from .runs import Run, read_run
+from .ranks import MODEL, SHUFFLED
+from .runs import Run, Validation, read_run
 
 log = logging.getLogger(__name__)
 
@@ -63,9 +63,11 @@ def _rows(folders: Sequence[Path], runs: Sequence[Run], names: Sequence[str]) ->
         log.warning(
             "On the lists %s, only the %d ads that every run has are compared, of up to %d.", names[0], len(ads), most
         )
-    first = best[0].on(ads)
+    first, whole = best[0].on(ads), runs[0].ranks(names[0])
+    chance = chance_figures([(whole.sizes[ad], len(whole.ranks[MODEL][ad])) for ad in ads])["mean_rank"]["value"]
+    validations = _validations(runs)
     for at, (folder, run, name, found) in enumerate(zip(folders, runs, names, best, strict=True)):
-        own, shuffled, validation = found.on(ads), run.best_ranks(name, SHUFFLED), run.validation()
+        own, shuffled, validation = found.on(ads), run.best_ranks(name, SHUFFLED), validations[at]
         yield {
             "lists": names[0],
             "run": str(folder),
@@ -76,10 +78,19 @@ def _rows(folders: Sequence[Path], runs: Sequence[Run], names: Sequence[str]) ->
             "validation": validation.mean_rank if validation else np.nan,
             **_columns("mean_rank", repeated_interval(own, least=1)),
             **_columns("mean_rank_difference", repeated_interval(own, first) if at else None),
-            **_columns("top1", repeated_interval(own.firsts(), least=0, most=1)),
+            **_columns("top1", top1_interval(own)),
             **_columns("top1_difference", repeated_interval(own.firsts(), first.firsts()) if at else None),
             "shuffled_images": shuffled.on(ads).values.mean() if shuffled else np.nan,
+            "chance": chance,
         }
+
+
+def _validations(runs: Sequence[Run]) -> list[Validation | None]:
+    """On the folds that all have. One that was taken on other lists than the first is left out."""
+    validated = [run.folds for run in runs if run.validation()]
+    found = [run.validation(set.intersection(*validated)) if validated else None for run in runs]
+    first = next(filter(None, found), None)
+    return [one if one and first and (one.lists, one.ads) == (first.lists, first.ads) else None for one in found]
 
 
 def _columns(name: str, figure: Figure | None) -> dict[str, float]:

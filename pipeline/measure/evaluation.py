@@ -20,19 +20,19 @@ from ...data.labels.splits import FOLDS
 from ...data.labels.statements import identity
 from ...extract.encoders.sentence_embedder import SentenceEmbedder
 from ...train.folds import Folds, TooFewAds
-from ...train.metrics import Figure, RankFigures, repeated_interval
+from ...train.metrics import Figure, RankFigures, repeated_interval, top1_interval
 from ...train.model import Model
 from ...train.settings import TrainSettings, option_name
 from ..arguments import as_flag, as_texts, optional_count, optional_path, public, require_kind
 from ..opening import open_model, open_store
 from .attention import AttentionFigures, AttentionResults
 from .codes import AllCodeFigures, CodeResults
-from .contenders import Anyones, Contender, Finished, Given, OneOfOurs
+from .contenders import Contender, Finished, Given, OneOfOurs
 from .lists import ListSource
+from .own_models import Anyones, Recipe
 from .places import BoxAndPlaceFigures, PlaceResults
 from .ranks import SHUFFLED, ListRanks, figures_by_kind
-from .runs import FIGURES_FILE, Run, open_run, scratch_folder, trial_folder
-from .scorers import OwnModel
+from .runs import FIGURES_FILE, UNFINISHED_FILE, Run, open_run, scratch_folder, trial_folder
 from .trials import Trials
 
 log = logging.getLogger(__name__)
@@ -81,7 +81,7 @@ class Evaluation:
 def evaluate(
     feats: Path | str,
     *,
-    model: Path | str | OwnModel | None = None,
+    model: Path | str | Recipe | None = None,
     folds: int | None = None,
     settings: TrainSettings | None = None,
     scores: Sequence[Path | str] | Path | str | None = None,
@@ -119,7 +119,7 @@ def evaluate(
     if files:
         contender, count, repeats = Given(ads, embedder, files, settings.seed), count or FOLDS, len(files)
     elif own is not None:
-        contender, count = Anyones(ads, embedder, own), count or FOLDS
+        contender, count = Anyones(ads, embedder, own, repeats or 1), count or FOLDS
     elif count:
         contender = OneOfOurs(ads, embedder, settings.complete())
         if if_labelled and (problem := _too_few(contender, count, settings.seed)):
@@ -142,6 +142,7 @@ def evaluate(
     about = trials.about(seed=settings.seed, only_with_symbols=only_with_symbols)
     if kept:
         open_run(kept, about)
+        publish(kept / UNFINISHED_FILE, "Run its evaluation again, which goes on.\n")
     with nullcontext(kept) if kept else scratch_folder(about, isinstance(contender, OneOfOurs)) as folder:
         finished = [
             trials.finish(folder, fold, settings.seed + repeat, in_full and not repeat)
@@ -153,6 +154,7 @@ def evaluate(
         raise CoattError(f"There are no ads to evaluate on. {_way_out(done.figures['left_out'])}")
     if kept:
         publish(kept / FIGURES_FILE, json.dumps(done.figures))
+        (kept / UNFINISHED_FILE).unlink(missing_ok=True)
     return done
 
 
@@ -245,7 +247,7 @@ def _add_rank_figures(figures: Figures, contender: Contender, run: Run, in_full:
         figures["seeds"] = SeedFigures(
             count=len(run.seeds),
             mean_rank=repeated_interval(best, least=1),
-            top1=repeated_interval(best.firsts(), least=0, most=1),
+            top1=top1_interval(best),
             each_mean_rank=best.values.mean(1).tolist(),
         )
     for task in ("swapped_reasons", "should", "should_not") if in_full else ():

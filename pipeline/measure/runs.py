@@ -1,8 +1,9 @@
 """A run's folder: what was measured, and a trial for each fold and seed. docs/formats.md describes it."""
 
+import logging
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +16,8 @@ from ...data.files import DRAFT_SUFFIX, cache_folder, checksum, publish
 from ...train.metrics import Repeats
 from .ranks import MODEL, ListRanks
 
-RUN_FILE, TRIAL_FILE, FIGURES_FILE = "run.json", "trial.json", "figures.json"
+log = logging.getLogger(__name__)
+RUN_FILE, TRIAL_FILE, FIGURES_FILE, UNFINISHED_FILE = "run.json", "trial.json", "figures.json", "unfinished.txt"
 _FORMAT_VERSION = 1
 
 
@@ -62,9 +64,8 @@ class Run(NamedTuple):
     @property
     def seeds(self) -> list[int]:
         """Those that are finished in every fold that is begun."""
-        folds = {trial.fold for trial in self.trials}
         every = sorted({trial.seed for trial in self.trials})
-        whole = [seed for seed in every if {trial.fold for trial in self.trials if trial.seed == seed} == folds]
+        whole = [seed for seed in every if {trial.fold for trial in self.trials if trial.seed == seed} == self.folds]
         return whole or every[:1]
 
     def of_seed(self, seed: int) -> list[Trial]:
@@ -90,9 +91,14 @@ class Run(NamedTuple):
         found = np.array([[one[ad] for ad in ads] for one in by_seed])
         return Repeats(ads, found[0, :, 0], found[:, :, 1].astype(float))
 
-    def validation(self) -> Validation | None:
-        """Over its folds and seeds."""
-        if not (found := [trial.validation for trial in self.trials if trial.validation and trial.seed in self.seeds]):
+    @property
+    def folds(self) -> set[int | None]:
+        return {trial.fold for trial in self.trials}
+
+    def validation(self, folds: Container[int | None] | None = None) -> Validation | None:
+        """Over its seeds, and over its folds or those of them that are given."""
+        trials = (trial for trial in self.trials if trial.seed in self.seeds and (folds is None or trial.fold in folds))
+        if not (found := [trial.validation for trial in trials if trial.validation]):
             return None
         ads = [one.ads for one in found]
         mean_rank, top1 = np.average([(one.mean_rank, one.top1) for one in found], axis=0, weights=ads).tolist()
@@ -135,6 +141,8 @@ def read_run(folder: Path) -> Run:
         trials.append(trial)
     if not trials:
         raise CoattError(f"{folder} has no finished fold yet. Run its evaluation again, which goes on.")
+    if (folder / UNFINISHED_FILE).exists():
+        log.warning("%s is unfinished. Run its evaluation again, which goes on.", folder)
     return Run(about, trials)
 
 

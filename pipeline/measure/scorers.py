@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
+import torch
 
 from ...data.errors import CoattError
 from ...data.store.ads import Rows
@@ -39,8 +40,9 @@ def own_scorer(model: OwnModel, every_ad: AdDataset) -> Scorer:
     def score(row: int, statements: Sequence[str]) -> np.ndarray:
         ad = every_ad[row]
         del ad["index"]  # it means nothing to the model's own datasets
-        found = model.score(ad, list(statements))
-        found = found.detach().float().cpu() if hasattr(found, "detach") else found
+        with torch.no_grad():
+            found = model.score(ad, list(statements))
+        found = found.float().cpu() if isinstance(found, torch.Tensor) else found
         return checked_scores(found, len(statements), f"{type(model).__name__}.score, for {ad['id']}")
 
     return lambda rows, lists: [score(int(row), statements) for row, statements in zip(rows, lists, strict=True)]
@@ -80,8 +82,13 @@ class ScoreFile:
         for scorer, by_ad in self._by_scorer.items():
             if lacking := [ad for ad in lists if ad not in by_ad]:
                 raise CoattError(
-                    f"{self.path} has no scores for {len(lacking)} ads ({some_of(lacking)}). "
+                    f"{self.path} lacks ads: {len(lacking)} ({some_of(lacking)}). "
                     "Score every ad that has a list, or give --folds if it holds only the first folds."
+                )
+            if misfits := [ad for ad in lists if np.shape(np.array(by_ad[ad], object)) != (len(lists[ad]),)]:
+                raise CoattError(
+                    f"{self.path}: the list of {misfits[0]} needs {len(lists[misfits[0]])} scores. "
+                    "Name the lists that were scored, with --candidates or --protocol."
                 )
             found[scorer] = [checked_scores(by_ad[ad], len(lists[ad]), f"{self.path}, {ad}") for ad in lists]
         return found

@@ -18,7 +18,7 @@ _RESULT_HEADER = re.compile(
     r"image,(rank,score,statement|symbol,score(,statement)?(,printed_text)?|score,printed_text"
     r"|code,probability(,source)?|statement,action,reason,brand,quote,topic,sentiments,symbols|group,name)"
     r"|group,code,ads,coded,share,low,high,method"
-    r"|lists,run,model,settings,seeds,ads,validation,(?:(?:mean_rank|top1)\w*,){12}shuffled_images"
+    r"|lists,run,model,settings,seeds,ads,validation,(?:(?:mean_rank|top1)\w*,){12}shuffled_images,chance"
     r"|code,coded,yes,precision,recall,f1,alpha,double_coded,alpha_between_coders,enough_examples"
 )
 _NOT_FOR_JSON = {".h5", ".hdf5", ".html", ".htm", ".parquet", ".safetensors", *tables.SUFFIXES, *kinds.SUFFIXES}

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from coatt.pipeline import AdDataset, Coatt, CoattError, SentenceEncoders, Store, TrainSettings, compare, evaluate
 from coatt.pipeline.measure import contenders
@@ -62,8 +63,36 @@ def test_anyones_model_meets_our_folds_lists_and_controls(feats):
 def test_a_faulty_model_is_named(feats, scores, cause):
     with pytest.raises(CoattError, match=cause):
         evaluate(feats, model=type("Faulty", (ByPrint,), {"score": scores})(), folds=1)
-    with pytest.raises(CoattError, match="not its class"):
-        evaluate(feats, model=ByPrint)
+    with pytest.raises(CoattError, match="with the methods"):
+        evaluate(feats, model=object())
+
+
+class Net(torch.nn.Module):
+    arrays = ("embedding",)
+
+    def __init__(self, dropout=0.5, options=None):
+        super().__init__()
+        self.layers, self.options = torch.nn.Sequential(torch.nn.Dropout(dropout), torch.nn.Linear(32, 50)), options
+
+    def fit(self, train, validation, seed):
+        FITTED.append(self.layers[1].bias[0].item())
+
+    def score(self, ad, statements):
+        assert not self.training and not torch.is_grad_enabled()
+        return self.layers(ad["embedding"].float())[torch.arange(len(statements)) % 50]
+
+
+def test_a_torch_model_is_seeded_judged_in_eval_mode_and_told_from_a_changed_one(feats):
+    quick = {"folds": 1, "ranking_only": True}
+    FITTED.clear()
+    first, again = (evaluate(feats, model=Net, seeds=2, out=out, **quick).figures for out in ("net", "again"))
+    assert first == again and FITTED[0] == FITTED[2] != FITTED[1]
+    assert evaluate(feats, model=lambda: Net(), seeds=2, out="net", **quick).figures == first and len(FITTED) == 4
+    for changed in (Net(0.1), Net(options={"rate": 2}), Net(options=Path("other"))):
+        with pytest.raises(CoattError, match="was run with"):
+            evaluate(feats, model=changed, out="net", **quick)
+    with pytest.raises(CoattError, match="lambda"):
+        evaluate(feats, model=Net(), seeds=2, **quick)
 
 
 def test_the_encoders_and_splits_are_public(feats):
@@ -88,7 +117,7 @@ def test_another_programs_scores_give_the_same_row(feats):
     table = compare(["python", "file"])
     assert table.mean_rank_difference[1] == 0 and table.ads.tolist() == [60, 60]
     Path("few.json").write_text(json.dumps(dict(list(mine.scores.items())[1:])))
-    assert "no scores for 1 ads" in refusal(*words, "few.json")
+    assert "lacks ads: 1" in refusal(*words, "few.json")
 
 
 def test_a_run_keeps_its_models_grows_and_is_never_overwritten(feats, trained):
@@ -125,8 +154,10 @@ def test_an_evaluation_that_was_stopped_goes_on(feats, trained, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(contenders, "fit", stop_in_the_third)
         assert "goes on" in refusal(*words)
+        refusal(*words, "--out", "stopped")
+    assert "stopped is unfinished" in run("coatt", "compare", "stopped", "stopped").stderr
     resumed = answer(*words)
-    assert len(trained) == 5 and not list(Path(os.environ["COATT_CACHE"], "evaluations").iterdir())
+    assert len(trained) == 5 + 2 and not list(Path(os.environ["COATT_CACHE"], "evaluations").iterdir())
     assert answer(*words) == resumed
 
 
@@ -164,6 +195,8 @@ def test_compare_pairs_runs_and_refuses_other_lists(feats):
     run("coatt", "reproduce", "--feats", feats, "--row", "vse", "--epochs", 1, "--seeds", 2)
     printed = run("coatt", "compare", "a", *Path("reproduction/runs").iterdir())
     assert "VSE" in printed.stdout and "that every run has" in printed.stderr
+    one_fold = answer(*words, "--folds", 1, "--seeds", 2, "--out", "one")["validation"]["mean_rank"]
+    assert compare(["a", "one"]).validation.tolist() == [one_fold] * 2
     run(*words, "--folds", 1, "--seed", 1, "--out", "c")
     assert "different lists" in refusal("coatt", "compare", "a", "c")
     assert "is no run" in refusal("coatt", "compare", "a", "missing") and "two runs" in refusal("coatt", "compare", "a")
