@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ...train.metrics import Figure, RankFigures
     from ..measure.attention import AttentionFigures
     from ..measure.codes import CodeFigures
-    from ..measure.evaluation import Figures
+    from ..measure.judging import Figures
 
 
 def _figure(figure: "Figure | None", form: str = ".1%") -> str:

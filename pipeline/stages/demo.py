@@ -5,7 +5,8 @@ from pathlib import Path
 from ...data.sample_folder import draw_sample
 from ...extract.presets import NetworkChoice
 from ..ask.coatt import Coatt
-from ..measure.evaluation import Figures, evaluate
+from ..measure.evaluation import evaluate
+from ..measure.judging import Figures
 from ..output.tables import save_table
 from .extraction import extract_features
 from .training import train
