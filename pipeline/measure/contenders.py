@@ -9,12 +9,12 @@ import msgspec
 import numpy as np
 
 from ...data.device import pick_device
+from ...data.errors import CoattError
 from ...data.files import file_checksum
 from ...data.labels.candidates import Candidates
 from ...data.labels.splits import Split
 from ...extract.encoders.sentence_embedder import SentenceEmbedder
 from ...train.checkpoint import save_model
-from ...train.description import DESCRIPTION_FILE
 from ...train.fitting import fit
 from ...train.folds import Folds
 from ...train.loop import RESUME_FILE
@@ -70,12 +70,15 @@ class OneOfOurs(Contender):
 
     def fitted(self, fold: int | None, seed: int, folder: Path) -> Fitted:
         """What is judged is the model as it was saved, so a run that was resumed ends like any other."""
-        if not (folder / DESCRIPTION_FILE).exists():
+        try:
+            model = self.model(folder)
+        except CoattError:  # there is none yet, or it is damaged
             log.info("Training %s for fold %s with seed %d, on %s.", self.title, fold, seed, pick_device().name)
             settings = msgspec.structs.replace(self._settings, seed=seed)
             save_model(fit(self.ads, fold, settings, self.embedder, folder / RESUME_FILE), folder)
+            model = self.model(folder)
         (folder / RESUME_FILE).unlink(missing_ok=True)
-        return self._scoring(ranker_scorer(self.model(folder).ranker, self.store))
+        return self._scoring(ranker_scorer(model.ranker, self.store))
 
     def model(self, folder: Path) -> Model:
         return open_model(folder, self.embedder, self.store)
