@@ -5,9 +5,11 @@ from typing import Protocol
 
 import numpy as np
 
+from ..halves import widened
 from ..text.spaces import Pair, Vectors
 from .parts import Record
 
+_ADS_IN_CACHE = 288
 Rows = Sequence[int] | np.ndarray
 
 
@@ -32,6 +34,17 @@ class IndexedAds(Ads, Protocol):
 def embeddings(ads: Ads, rows: Rows) -> Vectors:
     """Of the whole ads."""
     return Pair(ads.read("embedding", rows), ads.read("printed_embedding", rows))
+
+
+def similarities(ads: IndexedAds, query: Vectors) -> np.ndarray:
+    """Every ad's product with one vector in each space, summed."""
+    scores = np.zeros(len(ads.ids), np.float32)
+    for stored, direction in zip(
+        (ads.whole("embedding"), ads.whole("printed_embedding")), query.map(widened), strict=True
+    ):
+        for start in range(0, len(scores), _ADS_IN_CACHE):
+            scores[start : start + _ADS_IN_CACHE] += widened(stored[start : start + _ADS_IN_CACHE]) @ direction
+    return scores
 
 
 class LooseAds:

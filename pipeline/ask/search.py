@@ -8,12 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ...data.codes.coder import in_float32
 from ...data.codes.own_codes import Code, own_coder
 from ...data.errors import CoattError
-from ...data.halves import widened
 from ...data.labels.statements import checked, words
-from ...data.store.ads import embeddings
+from ...data.store.ads import embeddings, similarities
 from ...data.store.reader import Store
 from ...data.text.print_index import printed_words
 from ...data.text.spaces import Pair, Vectors, embed
@@ -25,7 +23,6 @@ from .slips import require_text
 log = logging.getLogger(__name__)
 _LIKE_TEXT_WEIGHT = 0.15  # the printed text's, beside the picture's, between two ads
 _CENTRING = 0.6  # of the mean statement. Taken off a query, it holds back the ads that suit any.
-_ADS_IN_CACHE = 288
 _EXCLUDED_FROM = 0.03  # a probability
 _FITS_FROM = 6.0  # a score; docs/page.md says what it keeps
 _MEANINGLESS_FROM, _COMMON_FROM = 0.91, 0.001  # a cosine with texts that say nothing; a word's frequency
@@ -104,7 +101,7 @@ def by_sentence(resources: Resources, sentence: str) -> Scored:
         is_listed = is_verbatim | (_chances_of(resources, subject) < _EXCLUDED_FROM)
     store, searcher = resources.require_store(), _searcher(resources)
     directions = searcher.directions(_query(resources, sentence))
-    scores = _similarities(store, directions)
+    scores = similarities(store, directions)
     scores += searcher.gain_of_words * resources.print_index.likeness(sentence, searcher.rarity)
     # For other encoders than the shipped weights', it is not known how high a score must be.
     is_high = scores >= _FITS_FROM if resources.shipped.arrays("pictures") else np.ones_like(is_verbatim)
@@ -167,19 +164,7 @@ def _by_example(resources: Resources, example: Chosen) -> np.ndarray:
 
 def likeness(store: Store, example: Chosen) -> np.ndarray:
     picture, text = embeddings(*example).map(lambda rows: rows[0])
-    return _similarities(store, Pair(picture, _LIKE_TEXT_WEIGHT * text)) / np.float32(
-        1 + _LIKE_TEXT_WEIGHT * text.any()
-    )
-
-
-def _similarities(store: Store, query: Vectors) -> np.ndarray:
-    scores = np.zeros(len(store), np.float32)
-    for stored, direction in zip(
-        (store.whole("embedding"), store.whole("printed_embedding")), in_float32(query), strict=True
-    ):
-        for start in range(0, len(store), _ADS_IN_CACHE):
-            scores[start : start + _ADS_IN_CACHE] += widened(stored[start : start + _ADS_IN_CACHE]) @ direction
-    return scores
+    return similarities(store, Pair(picture, _LIKE_TEXT_WEIGHT * text)) / np.float32(1 + _LIKE_TEXT_WEIGHT * text.any())
 
 
 def _best(store: Store, scores: np.ndarray, rows: np.ndarray, count: int | None) -> pd.DataFrame:
