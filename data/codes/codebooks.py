@@ -8,7 +8,7 @@ import numpy as np
 
 from ..shipped.sentences import ShippedFirst
 from ..shipped.weights import Shipped
-from ..text.spaces import Embedder, Pair, group_means
+from ..text.spaces import Embedder, Pair, Vectors, group_means
 from . import sentiments, topics
 from .coder import Coder, Weights
 from .symbols import DEFAULT_SYMBOLS, Symbol, are_standard, prompts
@@ -55,13 +55,15 @@ def calibrated(coder: Coder, shipped: Shipped, section: str = SYMBOLS.name, kind
     return replace(coder, weights=weights, fits=shipped.fits, blank=blank)
 
 
+def symbol_means(symbols: Sequence[Symbol], embedder: ShippedFirst) -> Vectors:
+    groups = list(map(prompts, symbols))
+    return Pair(embedder.means_in_picture_space(groups), group_means(groups, embedder.in_text_space))
+
+
 def zero_shot_symbols(symbols: Sequence[Symbol], embedder: ShippedFirst) -> Coder:
     """Any symbols are measured against the 53, so a score does not depend on which others were asked for."""
-    own, reference = (
-        Pair(embedder.means_in_picture_space(groups), group_means(groups, embedder.in_text_space))
-        for groups in (list(map(prompts, symbols)), list(SYMBOLS.prompts.values()))
-    )
-    return Coder.from_means([symbol.name for symbol in symbols], own, reference)
+    names = [symbol.name for symbol in symbols]
+    return Coder.from_means(names, symbol_means(symbols, embedder), symbol_means(DEFAULT_SYMBOLS, embedder))
 
 
 def symbol_coder(symbols: Sequence[Symbol], zero_shot: Coder, shipped: Shipped) -> Coder:

@@ -56,6 +56,16 @@ class Weights(NamedTuple):
         return found
 
 
+class Usual(NamedTuple):
+    """How similar each ad is to the reference codes. N x 1 each."""
+
+    mean: np.ndarray
+    spread: np.ndarray
+
+    def deviations(self, similarities: np.ndarray) -> np.ndarray:
+        return (similarities - self.mean) / self.spread
+
+
 @dataclass(frozen=True)
 class Coder:
     """With no `weights` it gives zero-shot scores, which order an ad's codes but are not probabilities."""
@@ -94,10 +104,13 @@ class Coder:
     def zero_shot(self) -> "Coder":
         return Coder(self.names, self.directions, self.reference)
 
+    def usual(self, ads: Vectors) -> Usual:
+        found = products(ads, self.reference)
+        mean = found.mean(1)[:, None]
+        return Usual(mean, np.full_like(mean, self.spread) if self.spread else found.std(1)[:, None] + 1e-9)
+
     def deviations(self, ads: Vectors) -> np.ndarray:
-        usual = products(ads, self.reference)
-        spread = self.spread or usual.std(1)[:, None] + 1e-9
-        return (products(ads, self.directions) - usual.mean(1)[:, None]) / spread
+        return self.usual(ads).deviations(products(ads, self.directions))
 
     def zero_shot_scores(self, ads: Vectors) -> np.ndarray:
         """N x K, from 0 to 1."""
@@ -114,9 +127,7 @@ class Coder:
         return np.vstack([np.zeros((0, len(self.names)), np.float32), *self._in_chunks(ads, rows)])
 
     def _in_chunks(self, ads: Ads, every: Rows) -> Iterator[np.ndarray]:
-        for start in range(0, len(every), _ADS_AT_ONCE):
-            rows = every[start : start + _ADS_AT_ONCE]
-            vectors = in_float32(embeddings(ads, rows))
+        for rows, vectors in embeddings_in_chunks(ads, every):
             if not self.weights:
                 yield self.zero_shot_scores(vectors)
                 continue
@@ -140,6 +151,12 @@ class Coder:
         )
         coder = cls(names, Pair(**directions), Pair(**reference or directions), blank=arrays.get("blank"))
         return replace(coder, weights=Weights(**weights), fits=fits) if weights else coder
+
+
+def embeddings_in_chunks(ads: Ads, every: Rows) -> Iterator[tuple[Rows, Vectors]]:
+    for start in range(0, len(every), _ADS_AT_ONCE):
+        rows = every[start : start + _ADS_AT_ONCE]
+        yield rows, in_float32(embeddings(ads, rows))
 
 
 def probable_codes(names: Sequence[str], probabilities: np.ndarray) -> list[list[str]]:

@@ -9,7 +9,8 @@ import pandas as pd
 from ...data.codes.codebooks import NAMED, SYMBOLS
 from ...data.codes.coder import LISTED_FROM
 from ...data.codes.plain_pictures import are_ads
-from ...data.codes.symbols import Symbol
+from ...data.codes.symbols import Symbol, named_symbols
+from ...data.codes.word_scorer import WordScorer
 from ...data.errors import CoattError
 from ...data.labels.metadata import Metadata
 from ...data.labels.statements import checked, tidy
@@ -22,7 +23,6 @@ from .coding import Coding
 from .resources import Resources
 from .shares import NO_VALUE
 from .surveys import Book, Survey, Tally
-from .symbols import wanted_symbols
 
 _ADS_AT_ONCE = 4096
 _KEPT_ANSWERS = 8
@@ -135,8 +135,12 @@ class Collection:
             return symbols.probabilities[:, at], symbols.marks[:, at]
         return self._by_word(_with_a_word(word, "The symbol"))
 
+    @functools.cached_property
+    def _word_scorer(self) -> WordScorer:
+        return WordScorer(self.store, self._resources.shipped, self._resources.embedder)
+
     def _chances_of_word(self, word: str) -> tuple[np.ndarray, np.ndarray]:
-        chances = wanted_symbols(self._resources, Chosen(self.store, self._rows), [Symbol(word)]).scores[:, 0]
+        chances = self._word_scorer(*named_symbols([Symbol(word)], "The symbol"))
         return chances, (chances >= LISTED_FROM) & search.has_a_meaning(self._resources, word)
 
 

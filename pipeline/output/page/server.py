@@ -61,6 +61,7 @@ def _warm_up(coatt: Coatt) -> None:
         coatt.select(Filters(sentence=f"an ad {time.time_ns()}"))  # which no cache holds, so the encoders load
         coatt.relatives(ad := coatt.stored(coatt.store.ids[:1]))
         coatt.portrait(ad)
+        coatt.select(Filters(symbol="anything"))
 
 
 def _say_each_message_once() -> None:

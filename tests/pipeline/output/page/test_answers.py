@@ -44,6 +44,12 @@ def test_filters_combine_and_keep_the_order_of_a_search(client, coatt):
     assert table(client, "/descriptions.csv", **query).image.tolist() == expected.image.tolist()
 
 
+def test_each_new_word_gets_the_probabilities_of_the_command(coatt):
+    for word in ("Cat", "a rainy day"):
+        expected = coatt.ads_with(word, top=60).set_index("image").score[coatt.store.ids]
+        assert coatt.select(Filters(symbol=word)).chances[1] == pytest.approx(expected.to_numpy(), abs=1e-5)
+
+
 def test_a_dropped_ad_gets_what_the_stored_one_gets_and_finds_it_as_its_copy(client, sample):
     Image.open(sample / AD).save(file := io.BytesIO(), "PNG")
     dropped = client.post("/drop", data={"file": (io.BytesIO(file.getvalue()), "=mine.png")}).location
