@@ -1,7 +1,7 @@
 """One ad, stored or dropped in, with the user's statements ranked for it."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import parse_qsl
 
 import flask
@@ -16,12 +16,14 @@ from ....data.labels.statements import checked
 from ....data.pictures.shown import LONGEST_SIDE
 from ....data.process import one_thread_at_a_time
 from ...ask.ad_source import Chosen
-from ...ask.portrait import Portrait
 from ..markup import jpeg_bytes
 from .collection_view import PAGE_SIZE, select
 from .drops import Drop
 from .questions import Pairs, filters_in, in_words, pairs_of
 from .site import address, aspect_of, download, site, table_download, view
+
+if TYPE_CHECKING:
+    from ...ask.portrait import Portrait
 
 views = flask.Blueprint("ad", __name__)
 MAX_STATEMENTS = 200
@@ -39,7 +41,7 @@ class Asked(NamedTuple):
     def picture(self) -> Image.Image | None:
         return self.drop.pictures[self.page - 1] if self.drop else site().coatt.picture(self.title)
 
-    def portrait(self, statements: list[str]) -> Portrait:
+    def portrait(self, statements: list[str]) -> "Portrait":
         desk = site().desk
         book = desk.book if desk and (desk.book.coded or not isinstance(desk.book.codebook, str)) else None
         return site().coatt.portrait(self.ad, statements, book)
@@ -149,7 +151,7 @@ def _relatives(asked: Asked) -> pd.DataFrame:
     return pd.DataFrame({"other": [*copies, *neighbours], "kind": kinds})
 
 
-def _part(portrait: Portrait, part: str) -> pd.DataFrame:
+def _part(portrait: "Portrait", part: str) -> pd.DataFrame:
     explanation = portrait.explanation
     if part == "description":
         return pd.DataFrame([portrait.description._asdict() | {"printed_text": " ".join(explanation.printed_text)}])

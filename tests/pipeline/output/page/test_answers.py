@@ -3,6 +3,8 @@
 import io
 import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -120,3 +122,8 @@ def test_an_answer_is_lost_neither_to_a_skip_nor_to_another_tab(client, app):
     assert "another tab" in client.post("/code", data=second | {"codes 0": 1}).text
     client.post("/code", data=shown() | {"skip": 1})
     assert list(desk.answers.by_ad()[AD].marks.values()) == [True, False, False]
+
+
+def test_the_page_starts_without_torch():
+    script = "import sys, coatt.pipeline.output.page.app; assert 'torch' not in sys.modules"
+    subprocess.run([sys.executable, "-c", script], check=True)
