@@ -1,6 +1,7 @@
 """What the whole process shares: its cores and threads, its forked children and its allocator."""
 
 import ctypes
+import gc
 import os
 import platform
 import threading
@@ -57,6 +58,18 @@ def has_gpu_driver() -> bool:
     devices = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") == ""
     return not is_hidden and (platform.system() == "Windows" or any(map(os.path.exists, devices)))
+
+
+@contextmanager
+def without_cycle_collection() -> Iterator[None]:
+    """While very many small objects are made and kept, Python would look through them all again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def keep_freed_memory() -> None:

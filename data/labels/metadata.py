@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..cells import amounts, months
 from ..errors import CoattError
+from ..process import without_cycle_collection
 from ..store.reader import Store
 from ..tables import Source, some_of
 from .ad_tables import rows_by_ad
@@ -21,6 +22,7 @@ _MISSING = frozenset(("", "NA", "N/A", "n/a", "NaN", "NULL", "null", "-"))  # in
 
 
 class Metadata:
+    @without_cycle_collection()
     def __init__(self, source: Source, store: Store) -> None:
         self.name, self._store = str(source), store
         found = rows_by_ad(source, store)
