@@ -120,7 +120,8 @@ def test_the_second_pipeline_trains_its_rows_once(checkout, networks, sample):
     set_parameters(extract=networks | {"grid": False}, train={"epochs": 1}, rows=["vse"])
     dvc("commit", "--force", "download")
     assert ran("repro") == {"extract", "table", *(f"train@vse-{fold}" for fold in range(5))}
-    assert len(list(Path("work/table/runs").iterdir())) == 5 and "| VSE |" in Path("work/table/table.md").read_text()
+    assert len(list(Path("work/table/runs").glob("*/*/trial.json"))) == 5
+    assert "| VSE |" in Path("work/table/table.md").read_text()
     Path("../train/__pycache__").mkdir(exist_ok=True)
     Path("../train/__pycache__/new.pyc").touch()
     assert ran("repro") == set()
