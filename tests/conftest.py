@@ -158,3 +158,8 @@ def own_feats(feats):
     """A copy of the store, to damage."""
     shutil.copytree(feats.with_suffix(".shards"), "feats.shards")
     return Path(shutil.copy(feats, "feats.h5"))
+
+
+def pytest_collection_modifyitems(items):
+    """The tests with real weights take longest, so the other workers go through the rest meanwhile."""
+    items.sort(key=lambda item: not item.get_closest_marker("pretrained"))

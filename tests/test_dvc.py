@@ -95,6 +95,7 @@ def test_dvc_repeats_only_what_has_changed(checkout, networks, ads):
     assert ran("repro", "extract") == {"extract"} and "linked/a.jpg" in Store("work/feats.h5").ids
 
 
+@pytest.mark.slow
 def test_dvc_runs_to_the_end_with_no_labels(checkout, networks, ads):
     Path("own.txt").write_text("I should rest because it is late\n")
     set_parameters(sample={"count": 1}, extract=networks | {"images": str(ads)}, describe={"catalogue": "own.txt"})
@@ -110,6 +111,7 @@ def test_the_second_pipeline_has_a_stage_for_each_row_and_fold(checkout):
     assert len(stages) == 5 * len(ROWS) + 4
 
 
+@pytest.mark.slow
 def test_the_second_pipeline_trains_its_rows_once(checkout, networks, sample):
     """From files that stand in for the downloads."""
     os.chdir("reproduce")

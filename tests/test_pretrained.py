@@ -124,7 +124,7 @@ def test_cached_weights_need_no_network(demo, monkeypatch):
         "docs/count.md",
         "docs/describe.md",
         "docs/your-own-ads.md",
-        "docs/reproduce.md",
+        pytest.param("docs/reproduce.md", marks=pytest.mark.slow),
         "docs/api.md",
         "docs/your-own-model.md",
     ],

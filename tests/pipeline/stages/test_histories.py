@@ -103,7 +103,7 @@ class History:
         return options
 
 
-@pytest.mark.parametrize("seed", [*range(4), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(4, 60))])
+@pytest.mark.parametrize("seed", [*range(3), *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(3, 60))])
 def test_no_history_loses_work_or_moves_a_label(seed, extract, put, feats, monkeypatch):
     monkeypatch.setattr(shard_job, "SHARD_ROWS", 2)
     history, reference = History(seed, put, monkeypatch), contents(feats)
