@@ -49,18 +49,18 @@ def collection() -> str | tuple[str, int]:
         ],
         columns={name: _options(column) for name, column in columns.items()},
         column_prefix=COLUMN_PREFIX,
-        symbols=select(Filters()).surveys["symbols"].names,
     )
     try:
         with collected_warnings() as warnings:
             found = select(filters)
     except CoattError as error:
-        return form(error=str(error)), 400
+        return form(error=str(error), symbols=select(Filters()).surveys["symbols"].names), 400
     pages = max(math.ceil(len(found.rows) / PAGE_SIZE), 1)
     page = min(max(request.args.get("page", 1, type=int), 1), pages)
     shown = found.rows[(page - 1) * PAGE_SIZE : page * PAGE_SIZE]
     return form(
         error="",
+        symbols=found.surveys["symbols"].names,
         warnings=warnings,
         found=found,
         tiles=list(
