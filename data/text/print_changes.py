@@ -14,6 +14,7 @@ _PRICE = re.compile(r"[$€£¥₹] ?\d[\d.,]*|\d[\d.,]* ?[%$€£¥₹元円]|\
 _ENOUGH_TO_TELL, _LEAST_SHARED = 25, 0.15  # letter triples, and the share of them that both print
 _SAME_WORD_FROM = 65  # of 100
 _LEAST_LETTERS, _LEAST_WORD = 4, 3
+_LETTERS_OF_A_TAG = 10
 _MISREAD = 0.08  # of the letters
 _MOST_WORDS = 40  # past these it is small print, which is misread too often to count
 
@@ -56,14 +57,21 @@ def _triples(printed: str) -> set[tuple[str, str, str]]:
 def print_change(first: str, second: str) -> Change:
     one, other = _read(first), _read(second)
     fewer = min(len(one.letters), len(other.letters))
-    if one.prices < other.prices or other.prices < one.prices:  # a tag hides and garbles the words under it
-        return Change.PRICE
+    if one.prices < other.prices or other.prices < one.prices:
+        return _change_with_a_new_price(*sorted((one, other), key=lambda side: len(side.prices)))
     less, more = sorted((_own_letters(one, other), _own_letters(other, one)))
     if less >= max(_LEAST_LETTERS, _MISREAD * fewer):
         return Change.WORDS
     if one.prices != other.prices:
         return Change.PRICE
     return Change.ADDED if not less and (more >= _LEAST_LETTERS or one.digits != other.digits) else Change.NONE
+
+
+def _change_with_a_new_price(plain: _Print, priced: _Print) -> Change:
+    """A tag hides and garbles the words under it, but has few of its own. A price among many new words is no tag."""
+    if _own_letters(priced, plain) < max(_LETTERS_OF_A_TAG, _MISREAD * len(plain.letters)):
+        return Change.PRICE
+    return Change.WORDS if _own_letters(plain, priced) >= _LEAST_LETTERS else Change.ADDED
 
 
 def printed_prices(printed: str) -> frozenset[str]:

@@ -93,6 +93,9 @@ def test_the_index_for_many_ads_finds_near_ones(monkeypatch):
         ("Fresh apples $3.99 today only", Change.ADDED),
         ("Fresh apples $2.49", Change.PRICE),
         ("Fresh oranges $2.49", Change.WORDS),
+        ("Fresh ap only $3.99 $1.50", Change.PRICE),
+        ("Fresh apples $3.99 and a mortgage guide for $300", Change.ADDED),
+        ("Fresh $3.99 mortgage guide for $300", Change.WORDS),
     ],
 )
 def test_how_the_print_differs(other, change):
